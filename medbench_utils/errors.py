@@ -1,0 +1,30 @@
+"""The errors that users see. Each message names the cause and the mend."""
+
+
+class InputError(ValueError):
+    """A file, name or setting cannot be used. The command line exits with status 2."""
+
+
+class SetupError(InputError):
+    """No request to this model can work, as with a rejected key, so the run stops at once."""
+
+
+class RequestError(Exception):
+    """One request failed and repeating it now would not help. Its question is `failed`."""
+
+
+class TransientError(RequestError):
+    """One request failed and may work if it is repeated."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        retry_after: float | None = None,
+        throttled: bool = False,
+        unreachable: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        self.throttled = throttled
+        self.unreachable = unreachable
