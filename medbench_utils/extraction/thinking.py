@@ -1,0 +1,48 @@
+"""Tell a reasoning model's thinking from what it says to the user."""
+
+import re
+from typing import NamedTuple
+
+from medbench_utils.extraction.result import Span
+
+_NAMES = "think|thinking|thought|seed:think"
+# Besides the XML spellings: Magistral's [THINK], Kimi's triangles and MedGemma's unused tokens.
+_TAG = re.compile(
+    rf"(?P<open><(?:{_NAMES})>|\[THINK\]|◁think▷|<unused94>(?:thought)?)"
+    rf"|</(?:{_NAMES})>|\[/THINK\]|◁/think▷|<unused95>",
+    re.IGNORECASE,
+)
+
+
+class Parts(NamedTuple):
+    thinking: list[Span]
+    visible: list[Span]
+    unclosed: bool
+
+
+def locate_thinking(reply: str) -> Parts:
+    thinking: list[Span] = []
+    visible: list[Span] = []
+    inside, start = False, 0
+    for tag in _TAG.finditer(reply):
+        piece = (start, tag.start())
+        if tag["open"]:
+            (thinking if inside else visible).append(piece)
+        elif inside or not thinking:
+            # Some chat templates put the opening tag in the prompt, so only the closer is seen.
+            thinking.append(piece)
+        else:
+            visible.append(piece)
+        inside, start = bool(tag["open"]), tag.end()
+    (thinking if inside else visible).append((start, len(reply)))
+    return Parts(thinking, visible, inside)
+
+
+def split_thinking(reply: str) -> tuple[str, str]:
+    """Return the thinking and the visible text of a reply, each without tags or outer space."""
+    parts = locate_thinking(reply)
+    return _join(reply, parts.thinking), _join(reply, parts.visible)
+
+
+def _join(reply: str, spans: list[Span]) -> str:
+    return "\n\n".join(filter(None, (reply[start:end].strip() for start, end in spans)))
