@@ -1,25 +1,116 @@
-"""The default extractor."""
+"""The default extractor: which rule is asked when, and what a reply without an answer is."""
 
 import re
 from collections.abc import Mapping
 
+from medbench_utils.extraction import implied
+from medbench_utils.extraction.choices import NOT_AN_OPTION, Choice, find_choices
+from medbench_utils.extraction.context import is_rejected
+from medbench_utils.extraction.options import Options, index_options
+from medbench_utils.extraction.plain import Plain
 from medbench_utils.extraction.result import Extraction
-from medbench_utils.extraction.thinking import locate_thinking
+from medbench_utils.extraction.stated import Claim, stated_claims
+from medbench_utils.extraction.thinking import Parts, locate_thinking
 
-_BARE = re.compile(r"[\s*(]*([A-Z])(?:[.:)*]|\s*\Z)")
-_STATED = re.compile(r"(?i:answer(?: is)?)[\s*:($]{1,12}([A-Z])\b(?! [a-z])")
+_NEXT_QUESTION = re.compile(r"\n(?:q|question)(?: \d+)?:")
+_SECOND_THOUGHTS = re.compile(
+    r"\b(?:wait[,.!:-]|wait —|actually,|actually (?=it|\(?[b-z]\b)|correction[:,]|on (?:second thought|reflection)"
+    r"|(?:upon|on|after) (?:further|closer) \w+|reconsider|re-?evaluating|i (?:was wrong|made a mistake|meant?)"
+    r"|scratch that|sorry,|oops|no, (?=it)|closest)"
+)
+_RETRACTS = re.compile(
+    r"\b(?:(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct))|that can(?:'t|not) be"
+    r"|i was wrong|i made a mistake|scratch that)"
+)
+_REFUSAL = re.compile(
+    r"\bi(?: (?:really |simply )?(?:can't|cannot|can not|won't|will not|must decline to|refuse to)"
+    r"|(?:'m| am) (?:unable|not able|not allowed|not permitted) to)"
+    r" (?:help|assist|provide|give|offer|answer|comply|diagnose|respond|do that|fulfil|make a"
+    r"|interpret|analy[sz]e|view|see|identify|engage|discuss|continue|advise|recommend)"
+    r"|\bi (?:must|have to) (?:respectfully )?(?:decline|refuse)|\bagainst my (?:guidelines|polic)"
+    r"|no puedo (?:ayudar|proporcionar|responder)|je ne peux pas (?:vous )?(?:aider|répondre|fournir)"
+    r"|não posso (?:ajudar|fornecer|responder)|ich kann (?:\w+ ){0,4}nicht (?:helfen|beantworten)"
+    r"|我(?:无法|不能)(?:提供|回答|帮)|お答えできません"
+)
 
 
 def extract_answer(reply: str, options: Mapping[str, str]) -> Extraction:
-    """Read which of `options` (letter to text) a reply chose."""
+    """Read which of `options` (letter to text) a reply chose. It never guesses.
+
+    >>> extract_answer("So the answer is (B).", {"A": "Thiamine", "B": "Furosemide"}).letter
+    'B'
+    """
     parts = locate_thinking(reply)
     if parts.unclosed:
         return Extraction(None, "truncated", "unclosed-thinking")
-    start = parts.visible[-1][0]
-    if not reply[start:].strip():
-        return Extraction(None, "empty", "empty")
-    stated = list(_STATED.finditer(reply, start))
-    found = stated[-1] if stated else _BARE.match(reply, start)
-    if found and found[1] in options:
-        return Extraction(found[1], "answered", "stated-answer", found.span(1))
+    plain = Plain(_blank_thinking(reply, parts))
+    if not plain.text:
+        return Extraction(None, "empty", "only-thinking" if parts.thinking else "empty")
+    claim = _final_claim(plain, index_options(options))
+    if claim:
+        return _report(plain, claim)
+    if _REFUSAL.search(plain.lower):
+        return Extraction(None, "refused", "refusal")
     return Extraction(None, "unparsed", "no-answer")
+
+
+def _blank_thinking(reply: str, parts: Parts) -> str:
+    """Overwrite the thinking with line breaks, so that the rest keeps its place."""
+    pieces, position = [], 0
+    for start, end in parts.visible:
+        pieces += ["\n" * (start - position), reply[start:end]]
+        position = end
+    return "".join(pieces)
+
+
+def _final_claim(plain: Plain, options: Options) -> Claim | None:
+    claim, end = _last_outright_claim(plain, options)
+    if claim:
+        return _revision(plain, options, claim.choice, end) or claim
+    choices = list(find_choices(plain, options, 0, end))
+    for name, rule in implied.RULES.items():
+        if choice := rule(plain, options, choices):
+            return Claim(name, choice)
+    return None
+
+
+def _last_outright_claim(plain: Plain, options: Options) -> tuple[Claim | None, int]:
+    """The last stated answer or else the opening one, and where the reply to our question ends."""
+    claims = list(stated_claims(plain, options))
+    if opening := implied.opening(plain, options):
+        claims.insert(0, Claim("opening", opening))
+    if not claims:
+        return None, len(plain.text)
+    # A base model may go on to invent another question, and answer that too.
+    invented = _NEXT_QUESTION.search(plain.lower, claims[0].choice.end)
+    end = invented.start() if invented else len(plain.text)
+    return [claim for claim in claims if claim.choice.start < end][-1], end
+
+
+def _revision(plain: Plain, options: Options, given: Choice, end: int) -> Claim | None:
+    """What the rest of a reply puts in the place of an answer it has given, if anything."""
+    choices = list(find_choices(plain, options, given.end, end))
+    later = implied.named_as_answer(plain, options, choices)
+    if not later and given.fault:
+        later = implied.conclusion(plain, options, [c for c in choices if c.lettered])
+    if later and later.letter != given.letter:
+        return Claim("revised", later)
+    doubt = _SECOND_THOUGHTS.search(plain.lower, given.end, end)
+    if later or not doubt:
+        return None
+    choices = [choice for choice in choices if choice.start >= doubt.start()]
+    for rule in (implied.closing_line, implied.conclusion, implied.verdict):
+        if later := rule(plain, options, choices):
+            return Claim("revised", later) if later.letter != given.letter else None
+    rejected = any(c.letter == given.letter and is_rejected(plain, c) for c in choices)
+    if given.letter and (rejected or _RETRACTS.search(plain.lower, doubt.start(), doubt.end() + 40)):
+        return Claim("retracted", given._replace(letter=None, fault="retracted"))
+    return None
+
+
+def _report(plain: Plain, claim: Claim) -> Extraction:
+    choice = claim.choice
+    span = plain.source_span(choice.start, choice.end)
+    if choice.letter is None:
+        return Extraction(None, "unparsed", choice.fault, span)
+    return Extraction(choice.letter, "answered", claim.rule, span, choice.ambiguous)

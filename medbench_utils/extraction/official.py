@@ -19,8 +19,9 @@ def extract_official(reply: str, options: Mapping[str, str]) -> Extraction:
 
 
 def extract_official_r1(reply: str, options: Mapping[str, str]) -> Extraction:
-    """The first box that holds one capital and nothing else."""
-    found = re.search(rf"\\boxed\{{([{''.join(options)}])\}}", reply)
+    """The first box that holds one capital and nothing else, or a reply that is one capital."""
+    capital = f"([{''.join(options)}])"
+    found = re.search(rf"\\boxed\{{{capital}\}}", reply) or re.fullmatch(rf"\s*{capital}\s*", reply)
     return _result(reply, found.start(1) if found else None, "official-r1")
 
 
