@@ -43,3 +43,15 @@ def chromium():
     if not found:
         pytest.skip("needs chromium or google-chrome on PATH")
     return found
+
+
+@pytest.fixture(scope="session")
+def mab_outputs(shared, tmp_path_factory):
+    """The MedicalAgentsBench authors' `output` folder. Set MAB_OUTPUTS to skip the unpacking."""
+    if unpacked := os.environ.get("MAB_OUTPUTS"):
+        yield Path(unpacked)
+        return
+    folder = tmp_path_factory.mktemp("medagentsbench")
+    shutil.unpack_archive(shared / "outputs/medagentsbench-output.tar.xz", folder, filter="data")
+    yield folder / "output"
+    shutil.rmtree(folder)

@@ -1,0 +1,7 @@
+"""Benchmarks: what exists, fetching, loading and auditing."""
+
+from medbench_utils.benchmarks.audit import audit
+from medbench_utils.benchmarks.catalogue import NAMES
+from medbench_utils.benchmarks.loading import ensure_images, load_benchmark, make_benchmark
+
+__all__ = ["NAMES", "audit", "ensure_images", "load_benchmark", "make_benchmark"]

@@ -1,0 +1,118 @@
+"""Which benchmarks exist, and the pinned files that each is read from."""
+
+import difflib
+from dataclasses import dataclass
+
+from medbench_utils.errors import InputError
+
+
+@dataclass(frozen=True)
+class Publisher:
+    host: str  # "hub" or "github"
+    repositories: tuple[str, ...]  # tried in order; all hold the revision
+    revision: str
+    prefix: str = ""  # the folder in the repository that maps to ours
+
+
+# By the name of our folder under data/.
+PUBLISHERS = {
+    "medxpertqa": Publisher(
+        "hub", ("TsinghuaC3I/MedXpertQA",), "7e7c465a68eb2b866926bfa59c8c9d17a8daba65"
+    ),
+    "medxpertqa-eval": Publisher(
+        "github",
+        ("TsinghuaC3I/MedXpertQA",),
+        "f21247d3ccf3b14826ff2aa7fa06e1a46d64058c",
+        "eval/data/",
+    ),
+    "medagentsbench": Publisher(
+        "github",
+        ("gersteinlab/MedicalAgentsBench", "Data-Designer/medagents-benchmark"),
+        "b8a645c551cb48585f3d40a90f398f1fe3edb9d4",
+        "data/",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: str  # under data/; the first folder names the publisher
+    rows: int | None  # None where the publisher's count is not pinned
+
+
+@dataclass(frozen=True)
+class Entry:
+    family: str
+    splits: dict[str, DataFile]
+    sample: DataFile | None = None  # lists the ids of the test questions to keep
+
+
+MEDXPERTQA_IMAGES = "medxpertqa/images"
+MEDXPERTQA_IMAGE_COUNT = 2852
+
+# Rows in the full set, the hard set and the training file.
+MEDAGENTSBENCH_SETS = {
+    "medqa": (1273, 100, None),
+    "pubmedqa": (500, 100, 450),
+    "medmcqa": (2816, 100, None),
+    "medbullets": (308, 89, None),
+    "mmlu": (1089, 73, 5),
+    "mmlu-pro": (818, 100, 5),
+    "medexqa": (935, 100, 20),
+    "medxpertqa-r": (1861, 100, 5),
+    "medxpertqa-u": (589, 100, 5),
+}
+
+
+def _medxpertqa(config: str, rows: int, sampled: int) -> dict[str, Entry]:
+    name = f"medxpertqa-{config.lower()}"
+    splits = {
+        "test": DataFile(f"medxpertqa/{config}/test.jsonl", rows),
+        "dev": DataFile(f"medxpertqa/{config}/dev.jsonl", 5),
+    }
+    sample = f"medxpertqa_sampled/input/medxpertqa_sampled_{config.lower()}_input.jsonl"
+    return {
+        name: Entry(name, splits),
+        f"{name}-sampled": Entry(name, splits, DataFile(f"medxpertqa-eval/{sample}", sampled)),
+    }
+
+
+def _harness_input(name: str, rows: int) -> Entry:
+    path = f"medxpertqa-eval/{name}/input/{name}_input.jsonl"
+    return Entry(name.replace("_", "-"), {"test": DataFile(path, rows)})
+
+
+def _medagentsbench() -> dict[str, Entry]:
+    entries = {}
+    for subset, (full, hard, train) in MEDAGENTSBENCH_SETS.items():
+        name = f"medagentsbench/{subset}"
+        family = "medxpertqa-text" if subset.startswith("medxpertqa") else name
+        # The authors release no training file for MedBullets.
+        extra = {} if subset == "medbullets" else {"train": DataFile(f"{name}/train.jsonl", train)}
+        entries[name] = Entry(family, {"test": DataFile(f"{name}/test.jsonl", full), **extra})
+        hard_file = DataFile(f"{name}/test_hard.jsonl", hard)
+        entries[f"{name}-hard"] = Entry(family, {"test": hard_file, **extra})
+    return entries
+
+
+CATALOGUE = {
+    **_medxpertqa("Text", 2450, 244),
+    **_medxpertqa("MM", 2000, 199),
+    "medqa": _harness_input("medqa", 1273),
+    "medqa-5options": Entry(
+        "medqa-5options", {"test": DataFile("medagentsbench/medqa_5options/test.jsonl", 1273)}
+    ),
+    "medmcqa": _harness_input("medmcqa", 4183),
+    "mmlu-medical": _harness_input("mmlu_medical", 1089),
+    **_medagentsbench(),
+}
+DEMO_NAMES = ("demo", "demo-text", "demo-mm")
+NAMES = (*DEMO_NAMES, *CATALOGUE)
+
+
+def unknown_benchmark(name: str) -> InputError:
+    close = difflib.get_close_matches(name.lower(), NAMES, n=3, cutoff=0.5)
+    hint = f"Did you mean {' or '.join(close)}? " if close else ""
+    return InputError(
+        f"{name!r} is neither a benchmark nor a file. {hint}The benchmarks: {', '.join(NAMES)}."
+    )

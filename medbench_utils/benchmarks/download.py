@@ -1,0 +1,134 @@
+"""Fetches pinned files from their publishers. A file appears only once it is whole and checked."""
+
+import http.client
+import os
+import shutil
+import tempfile
+import urllib.request
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from medbench_utils import workspace
+from medbench_utils.benchmarks.catalogue import (
+    MEDXPERTQA_IMAGE_COUNT,
+    MEDXPERTQA_IMAGES,
+    PUBLISHERS,
+    Publisher,
+)
+from medbench_utils.errors import InputError
+from medbench_utils.files import replacing
+from medbench_utils.redaction import redact
+
+MAX_UNPACKED_BYTES = 4 * 2**30
+
+
+def fetch_file(path: str, check: Callable[[Path], object]) -> Path:
+    """The file at `path` under data/, downloaded if it is absent and `check` accepts it."""
+    target = workspace.data_dir() / path
+    if not target.exists():
+        with _downloaded(path, f"save it as {target}") as file:
+            check(file)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
+    return target
+
+
+def fetch_images() -> None:
+    """Unpacks MedXpertQA's images.zip: the user's own copy if there is one, or a download."""
+    folder = workspace.data_dir() / MEDXPERTQA_IMAGES
+    if (own := folder.with_suffix(".zip")).exists():
+        _unpack_images(own, folder)
+        return
+    mend = f"save it (524 MB) as {own}, or unpack it so that the images lie in {folder}"
+    with _downloaded(f"{MEDXPERTQA_IMAGES}.zip", mend) as archive:
+        _unpack_images(archive, folder)
+
+
+def _unpack_images(archive: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(archive) as bundle:
+            members = [member for member in bundle.infolist() if _is_image(member)]
+            if len(members) < MEDXPERTQA_IMAGE_COUNT:
+                raise zipfile.BadZipFile(f"{len(members):,} of {MEDXPERTQA_IMAGE_COUNT:,} images")
+            if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+                raise zipfile.BadZipFile("it unpacks to over 4 GB")
+            for member in members:
+                # Only the last part of the name is used, so no member can leave the folder.
+                target = folder / PurePosixPath(member.filename.replace("\\", "/")).name
+                with replacing(target) as scratch:
+                    scratch.write_bytes(bundle.read(member))
+    except (zipfile.BadZipFile, OSError) as error:
+        raise InputError(
+            f"{archive.name} cannot be unpacked into {folder} ({error}). Check that the folder is "
+            "writable, delete any copy of the archive beside it, and fetch it again."
+        ) from error
+
+
+def _is_image(member: zipfile.ZipInfo) -> bool:
+    return member.filename.startswith("images/") and not member.is_dir()
+
+
+@contextmanager
+def _downloaded(path: str, mend: str) -> Iterator[Path]:
+    folder, _, name = path.partition("/")
+    publisher = PUBLISHERS[folder]
+    problem = ""
+    try:
+        (workspace.data_dir() / folder).mkdir(parents=True, exist_ok=True)
+        # Beside its target, so that the last step is a rename.
+        scratch = tempfile.TemporaryDirectory(dir=workspace.data_dir() / folder, prefix=".fetch-")
+    except OSError as error:
+        raise _unavailable(publisher, name, f"cannot write: {error}", mend) from error
+    with scratch as scratch_dir:
+        for repository in publisher.repositories:
+            try:
+                file = _download(publisher, repository, name, Path(scratch_dir))
+            except Exception as error:  # the Hub client's errors share no base class
+                problem = redact(f"{type(error).__name__}: {error}").splitlines()[0][:200]
+                continue
+            yield file
+            return
+    raise _unavailable(publisher, name, problem, mend)
+
+
+def _unavailable(publisher: Publisher, name: str, problem: str, mend: str) -> InputError:
+    repository, revision = publisher.repositories[0], publisher.revision
+    url = (
+        f"https://huggingface.co/datasets/{repository}/resolve/{revision}/{name}"
+        if publisher.host == "hub"
+        else f"https://raw.githubusercontent.com/{repository}/{revision}/{publisher.prefix}{name}"
+    )
+    return InputError(f"{name} could not be fetched ({problem}).\nDownload {url}\nand {mend}.")
+
+
+def _download(publisher: Publisher, repository: str, name: str, folder: Path) -> Path:
+    if publisher.host == "hub":
+        from huggingface_hub import hf_hub_download
+
+        return Path(
+            hf_hub_download(
+                repository,
+                name,
+                repo_type="dataset",
+                revision=publisher.revision,
+                local_dir=folder,
+                endpoint=os.environ.get("HF_ENDPOINT"),
+            )
+        )
+    host = os.environ.get("MEDBENCH_GITHUB_URL", "https://raw.githubusercontent.com").rstrip("/")
+    target = folder / PurePosixPath(name).name
+    download_url(f"{host}/{repository}/{publisher.revision}/{publisher.prefix}{name}", target)
+    return target
+
+
+def download_url(url: str, target: Path) -> None:
+    from tqdm.auto import tqdm
+
+    with urllib.request.urlopen(url, timeout=60) as response, target.open("wb") as file:
+        size = int(response.headers.get("Content-Length") or 0)
+        with tqdm.wrapattr(response, "read", total=size or None, desc=target.name) as source:
+            shutil.copyfileobj(source, file)
+        if file.tell() < size:
+            raise http.client.IncompleteRead(b"", size - file.tell())

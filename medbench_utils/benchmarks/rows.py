@@ -1,0 +1,99 @@
+"""Turns a publisher's row into a `Question`."""
+
+import json
+import string
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from medbench_utils.errors import InputError
+from medbench_utils.types import CHOICES_HEADING, Question
+
+# The publishers' field, and our tag.
+TAGS = {
+    "question_type": "question_type",
+    "medical_task": "medical_task",
+    "body_system": "body_system",
+    "topic": "topic",
+    "subject": "subject",
+    "subject_name": "subject",
+    "src": "subject",
+    "meta_info": "exam",
+}
+
+
+def split_choices(text: str, count: int | None = None) -> tuple[str, dict[str, str]]:
+    """Splits "stem\\nAnswer Choices: (A) x (B) y" so that `Question.text` restores it exactly.
+
+    Markers are taken in alphabetical order, so "(D) Both (A) & (C)" stays one option.
+    """
+    stem, heading, rest = text.rpartition(f"{CHOICES_HEADING}(A) ")
+    if not heading:
+        return text, {}
+    letters = string.ascii_uppercase[:count]
+    options = {}
+    for letter, following in zip(letters, [*letters[1:], None], strict=True):
+        options[letter], marker, rest = (
+            rest.partition(f" ({following}) ") if following else (rest, "", "")
+        )
+        if not marker:
+            break
+    return stem, options
+
+
+def listed_options(row: Mapping[str, Any]) -> dict[str, str]:
+    options = row.get("options") or {}
+    if isinstance(options, list):  # the official harness's layout
+        return {option["letter"]: option["content"] for option in options}
+    return dict(options)
+
+
+def to_question(row: Mapping[str, Any], position: int, image_dir: Path) -> Question:
+    stem, options = _stem_and_options(row)
+    label = row["label"] if "label" in row else row["answer_idx"]
+    key = label[0] if isinstance(label, list) else label
+    if key not in options:
+        raise ValueError(f"its key {key!r} is not among its options")
+    names = [i["image_path"] if isinstance(i, dict) else i for i in row.get("images") or ()]
+    return Question(
+        # MMLU and five-option MedQA come without ids, so the row's position from 0 serves.
+        id=str(row.get("id", row.get("realidx", position))),
+        stem=stem,
+        options=options,
+        key=key,
+        images=tuple(image_dir / name for name in names),
+        tags={tag: row[name] for name, tag in TAGS.items() if row.get(name)},
+        steps=tuple(row.get("steps") or ()),
+    )
+
+
+def _stem_and_options(row: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
+    listed = listed_options(row)
+    ending = Question("", "", listed).text
+    if row["question"].endswith(ending):
+        return row["question"].removesuffix(ending), listed
+    # In a few MedXpertQA rows the options in the text differ from the `options` field. The
+    # official harness shows models the text, so the text wins.
+    stem, inline = split_choices(row["question"], len(listed) or None)
+    return stem, inline or listed
+
+
+def read_questions(path: Path, image_dir: Path, expected: int | None = None) -> list[Question]:
+    """Reads a publisher's JSONL file, and refuses one that is not whole."""
+    mend = "Delete the file, and it is fetched again."
+    questions = []
+    for position, line in enumerate(filter(bytes.strip, path.read_bytes().splitlines())):
+        try:
+            questions.append(to_question(json.loads(line), position, image_dir))
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise InputError(
+                f"{path}, row {position + 1} is not a question ({error!r}). {mend}"
+            ) from error
+    if expected is not None and len(questions) != expected:
+        raise InputError(
+            f"{path} has {len(questions):,} rows, but the pinned revision has {expected:,}. {mend} "
+            "To evaluate a file of your own, give its path as the benchmark."
+        )
+    if len({question.id for question in questions}) != len(questions):
+        raise InputError(f"{path} uses a question id twice. {mend}")
+    return questions

@@ -1,0 +1,62 @@
+"""Hashing, and writes that leave either the old file or the whole new one."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+
+def digest(value: Any) -> str:
+    """A stable hash of JSON-like data."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a scratch path that takes the place of `path` when the block ends without error."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        # Replies can hold half of a surrogate pair, which UTF-8 cannot encode.
+        scratch.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+
+
+def json_line(row: Any) -> bytes:
+    line = json.dumps(row, ensure_ascii=False, separators=(",", ":")) + "\n"
+    return line.encode("utf-8", "backslashreplace")  # a lone surrogate becomes its JSON escape
+
+
+def append_lines(path: Path, lines: bytes) -> None:
+    """Appends in one write. A torn last line is closed first, so that it spoils no other."""
+    with path.open("a+b") as file:
+        if file.tell():
+            file.seek(-1, os.SEEK_END)
+            if file.read(1) != b"\n":
+                lines = b"\n" + lines
+        file.write(lines)
+
+
+def read_lines(path: Path) -> Iterator[dict[str, Any]]:
+    """The whole rows of an append-only file of ours. A torn row was never finished: skip it."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        for line in file:
+            try:
+                row = json.loads(line)
+            except ValueError:
+                continue
+            if isinstance(row, dict):
+                yield row

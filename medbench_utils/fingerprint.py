@@ -1,0 +1,92 @@
+"""Tells Python functions apart by what they would do, since their names often match."""
+
+import dis
+import functools
+import inspect
+import sys
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from pathlib import PurePath
+from types import CodeType, FunctionType
+from typing import Any
+
+from medbench_utils.files import digest
+
+PLAIN = (str, bytes, int, float, bool, type(None), PurePath)
+COLLECTING = {"append", "extend", "add", "pop", "popleft", "setdefault"}
+MAX_DEPTH = 8
+
+
+def fingerprint(function: object) -> str:
+    """A hash of the code and of the plain values that it reads from around it.
+
+    Other objects count by their type alone, so two sets of weights of one class look the same.
+    """
+    return digest(_describe(function, 0))
+
+
+def _describe(value: Any, depth: int) -> Any:
+    def each(values: Any) -> list[Any]:
+        return [_describe(item, depth + 1) for item in values]
+
+    if isinstance(value, PLAIN):
+        return repr(value)
+    if depth > MAX_DEPTH:
+        return type(value).__name__
+    if isinstance(value, list | tuple):
+        return each(value)
+    if isinstance(value, set | frozenset):
+        return sorted(map(str, each(value)))
+    if isinstance(value, Mapping):
+        return each(value.items())
+    if isinstance(value, CodeType):
+        return [value.co_code.hex(), value.co_names, each(value.co_consts)]
+    if isinstance(value, functools.partial):
+        return each([value.func, value.args, value.keywords])
+    if inspect.ismethod(value):
+        return each([value.__func__, _attributes(value.__self__)])
+    if isinstance(value, FunctionType):
+        return each([value.__code__, value.__defaults__, value.__kwdefaults__, _inputs(value)])
+    if depth == 0:
+        return [type(value).__name__, *each([type(value).__call__, _attributes(value)])]
+    return [type(value).__name__, str(getattr(value, "name_or_path", ""))]
+
+
+def _attributes(owner: object) -> dict[str, Any]:
+    return {k: v for k, v in getattr(owner, "__dict__", {}).items() if isinstance(v, PLAIN)}
+
+
+def _inputs(function: FunctionType) -> dict[str, Any]:
+    """The globals and closure values that it reads, less its own counters and logs."""
+    steps = list(_instructions(function.__code__))
+    outputs = {step.argval for step in steps if step.opname in ("STORE_DEREF", "STORE_GLOBAL")}
+    outputs |= {
+        step.argval
+        for step, following in pairwise(steps)
+        if following.opname in ("LOAD_ATTR", "LOAD_METHOD") and following.argval in COLLECTING
+    }
+    names = sorted({step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
+    values = {name: function.__globals__.get(name) for name in names}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        values[name] = cell.cell_contents
+    return {
+        # A library's functions count by name: their own state is none of the user's doing.
+        name: getattr(value, "__qualname__", "") if _is_from_library(value) else value
+        for name, value in values.items()
+        if name not in outputs and value is not function
+    }
+
+
+def _is_from_library(value: object) -> bool:
+    if not isinstance(value, FunctionType):
+        return False
+    package = (value.__module__ or "").partition(".")[0]
+    installed = "site-packages" in value.__code__.co_filename
+    return installed or package in sys.stdlib_module_names or package == __package__
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)

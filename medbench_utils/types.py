@@ -1,0 +1,213 @@
+"""The plain data that every other module shares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args, overload
+
+from medbench_utils.errors import InputError
+
+if TYPE_CHECKING:
+    import datasets
+    import pandas as pd
+
+Stop = Literal["stop", "length", "refusal"]
+Status = Literal["answered", "unparsed", "truncated", "refused", "empty", "failed", "missing"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+CHOICES_HEADING = "\nAnswer Choices: "
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    stem: str
+    options: Mapping[str, str]
+    key: str | None = None  # None in the copy that a method gets
+    images: tuple[Path, ...] = ()
+    tags: Mapping[str, str] = field(default_factory=dict)
+    steps: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """The stem and the options, laid out as MedXpertQA does."""
+        choices = " ".join(f"({letter}) {text}" for letter, text in self.options.items())
+        return f"{self.stem}{CHOICES_HEADING}{choices}"
+
+    def without_key(self) -> Question:
+        # The reference steps give the answer away, and so can a user's extra columns.
+        return replace(self, key=None, steps=(), tags={})
+
+
+@dataclass(frozen=True)
+class Benchmark(Sequence[Question]):
+    """A named sequence of questions. A slice keeps the name and hash, so it joins the same run."""
+
+    name: str
+    questions: tuple[Question, ...]
+    content_hash: str
+    family: str  # benchmarks of one family use the same id for the same question
+    full_size: int
+
+    def __len__(self) -> int:
+        return len(self.questions)
+
+    def __iter__(self) -> Iterator[Question]:
+        return iter(self.questions)
+
+    @overload
+    def __getitem__(self, index: int | str) -> Question: ...
+    @overload
+    def __getitem__(self, index: slice) -> Benchmark: ...
+    def __getitem__(self, index: int | str | slice) -> Question | Benchmark:
+        """A question by position or by id, or a slice."""
+        if isinstance(index, slice):
+            return replace(self, questions=self.questions[index])
+        return self.select([index])[0] if isinstance(index, str) else self.questions[index]
+
+    def __repr__(self) -> str:
+        return f"<Benchmark {self.name}: {len(self):,} of {self.full_size:,} questions>"
+
+    def select(self, ids: Iterable[str]) -> Benchmark:
+        """The questions with these ids, each once, in the order given."""
+        by_id = {question.id: question for question in self}
+        wanted = list(dict.fromkeys(map(str, ids)))
+        if unknown := [id_ for id_ in wanted if id_ not in by_id]:
+            raise InputError(
+                f"{self.name} has no question {', '.join(map(repr, unknown[:5]))} "
+                f"({len(unknown)} unknown). Its ids look like {next(iter(by_id), '')!r}."
+            )
+        return replace(self, questions=tuple(by_id[id_] for id_ in wanted))
+
+    def to_frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame([_flat(question) for question in self])
+
+    def to_dataset(self) -> datasets.Dataset:
+        """Images are decoded to PIL when a row is read."""
+        import datasets
+
+        rows = [_flat(question) for question in self]
+        columns = dict.fromkeys(name for row in rows for name in row)
+        dataset = datasets.Dataset.from_list([columns | row for row in rows])
+        return dataset.cast_column("images", datasets.Sequence(datasets.Image()))
+
+
+def measures(question: Question) -> dict[str, int]:
+    """What scores are sliced by besides tags. `length` counts words in the stem and options."""
+    words = sum(len(text.split()) for text in (question.stem, *question.options.values()))
+    return {"n_options": len(question.options), "n_images": len(question.images), "length": words}
+
+
+def with_tags(row: dict[str, Any], tags: Mapping[str, str]) -> dict[str, Any]:
+    """A tag that is named like one of our columns must not overwrite it."""
+    return row | {f"tag_{name}" if name in row else name: value for name, value in tags.items()}
+
+
+def _flat(question: Question) -> dict[str, Any]:
+    row = {
+        "question_id": question.id,
+        "stem": question.stem,
+        "options": dict(question.options),
+        "key": question.key,
+        "images": [str(path) for path in question.images],
+        "steps": list(question.steps),
+    }
+    return with_tags(row | measures(question), question.tags)
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    text: str
+    images: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call to a model. A setting of None leaves the provider's default in force."""
+
+    messages: tuple[Message, ...]
+    temperature: float | None = 0
+    max_tokens: int = 2048
+    seed: int | None = 0
+    choices: tuple[str, ...] = ()  # asks for the log-probability of each as the first token
+    options: Mapping[str, str] = field(default_factory=dict)  # read by the baselines only
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Token counts, None where unknown. Output includes reasoning, and input includes cached."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cached_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    reasoning: str = ""
+    stop: Stop = "stop"
+    usage: Usage = Usage()
+    logprobs: Mapping[str, float] | None = None  # for `Request.choices`
+    sent: Mapping[str, Any] = field(default_factory=dict)  # where that differs from the request
+
+
+class Model(Protocol):
+    """Messages in, a reply out. `name` and `identity` are stored, so they hold no secret."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        """All that changes the model's replies."""
+
+    async def open(self, *, images: bool) -> None:
+        """Called before a run's first request, and told whether any will hold an image."""
+
+    async def generate(self, request: Request) -> Reply: ...
+
+    async def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a method concludes: text to read the letter from, or a letter that it decided itself."""
+
+    text: str = ""
+    stop: Stop = "stop"
+    letter: str | None = None
+    rule: str = ""  # how `letter` was decided, such as "vote"; when set, `text` is not read
+    probabilities: Mapping[str, float] | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Call:
+    """One finished model call, with its whole conversation."""
+
+    messages: tuple[Message, ...]
+    reply: Reply
+    role: str = ""
+    seconds: float | None = None
+    cost: float | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Record:
+    """Everything said for one question and repeat. With no answer and no error it is missing."""
+
+    question_id: str
+    repeat: int = 0
+    calls: tuple[Call, ...] = ()
+    answer: Answer | None = None
+    error: str | None = None
+    # Imports only: the source's own `prediction` and `correct`, and its totals under the names
+    # of `Usage`'s fields, `cost` and `seconds`.
+    source: Mapping[str, Any] = field(default_factory=dict)

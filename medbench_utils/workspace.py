@@ -1,0 +1,63 @@
+"""Where the user's data and runs are, and where the files that ship with the package are."""
+
+import os
+from pathlib import Path
+
+MARKER = ".medbench"
+HIDE_QUESTIONS = "MEDBENCH_HIDE_QUESTIONS"
+
+
+def root() -> Path:
+    """The nearest folder upwards with the marker, so notebooks and commands see the same runs."""
+    here = Path.cwd()
+    fallback = here.parent if here.name == "notebooks" else here
+    return next(
+        (folder for folder in (here, *here.parents) if (folder / MARKER).exists()), fallback
+    )
+
+
+def data_dir() -> Path:
+    return _folder("MEDBENCH_DATA_DIR", "data")
+
+
+def runs_dir() -> Path:
+    # Not under MEDBENCH_DATA_DIR, which may be shared and read-only.
+    return _folder("MEDBENCH_RUNS_DIR", "data/runs")
+
+
+def _folder(variable: str, default: str) -> Path:
+    return (root() / Path(os.environ.get(variable) or default).expanduser()).resolve()
+
+
+def environment() -> dict[str, str]:
+    """The variables that show a child process this workspace, whatever its working folder."""
+    return {"MEDBENCH_DATA_DIR": str(data_dir()), "MEDBENCH_RUNS_DIR": str(runs_dir())}
+
+
+def bundled(name: str) -> Path:
+    """`notebooks`, `data/demo` or `data/published`: in the wheel, or else in the checkout."""
+    package = Path(__file__).resolve().parent
+    return package / "bundled" / name if (package / "bundled").is_dir() else package.parent / name
+
+
+def anchors() -> dict[str, Path]:
+    """Stored paths start from these, so that a run opens on another machine."""
+    return {"demo": bundled("data/demo"), "data": data_dir()}
+
+
+def to_portable(path: Path, starts: dict[str, Path]) -> str:
+    for name, start in starts.items():
+        if path.is_relative_to(start):
+            return f"{name}:{path.relative_to(start).as_posix()}"
+    return str(path)
+
+
+def from_portable(stored: str, starts: dict[str, Path]) -> Path:
+    name, _, rest = stored.partition(":")
+    return starts[name] / rest if name in starts else Path(stored)
+
+
+def can_quote(benchmark: str) -> bool:
+    """False while a report is built for publication: only demo questions may appear in it."""
+    is_demo = benchmark.partition(":")[0] in ("demo", "demo-text", "demo-mm")
+    return is_demo or not os.environ.get(HIDE_QUESTIONS)
