@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo lab test lint demo-runs
+
+demo: $(READY)
+	$(BIN)/medbench demo
+
+lab: $(READY)
+	$(BIN)/medbench lab
+
+test: $(READY)
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Records the small models' replies that ship in data/demo/runs. Needs the hf extra.
+RECORD := MEDBENCH_RUNS_DIR=data/demo/runs $(BIN)/medbench run
+SMOL := hf:HuggingFaceTB/Smol
+demo-runs: $(READY)
+	for method in "cot-two-turn --max-tokens 256" likelihood; do \
+		$(RECORD) demo --model $(SMOL)VLM-256M-Instruct --method $$method \
+			--model-option do_image_splitting=false && \
+		$(RECORD) demo-text --model $(SMOL)LM2-135M-Instruct --method $$method && \
+		$(RECORD) demo-text --model $(SMOL)LM2-360M-Instruct --method $$method || exit; \
+	done
+
+$(READY): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or newer. Try: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@

@@ -1,0 +1,98 @@
+"""`medbench run` and `medbench score`."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from medbench_utils.cli.common import (
+    INCOMPLETE,
+    Commands,
+    add_command,
+    add_json_flag,
+    add_model_flags,
+    add_options_flag,
+    base_url,
+    print_json,
+    read_ids,
+)
+
+EXTRACTOR_HELP = "default, official, official-r1, official-qvq, or source for an import's own"
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "run", run)
+    parser.add_argument("benchmark", help="a name from `medbench fetch --list`, or your own file")
+    parser.add_argument(
+        "--model",
+        required=True,
+        metavar="SPEC",
+        help="openai:NAME, hf:NAME, litellm:NAME, baseline:random or baseline:longest",
+    )
+    parser.add_argument("--method", default="cot-two-turn", help="default: cot-two-turn")
+    add_model_flags(parser)
+    add_options_flag(parser, "--method-option", "an option of the method; may be repeated")
+    parser.add_argument("--limit", type=int, metavar="N", help="only the first N questions")
+    parser.add_argument("--ids", type=Path, metavar="FILE", help="only these ids, one a line")
+    parser.add_argument("--split", default="test", help="default: test")
+    parser.add_argument("--repeats", type=int, default=1, metavar="N", help="tries per question")
+    parser.add_argument("--temperature", type=float, help="default: the method's own")
+    parser.add_argument("--max-tokens", type=int, metavar="N", help="default: the method's own")
+    parser.add_argument("--seed", type=int, help="default: 0")
+    parser.add_argument("--retries", type=int, default=4, metavar="N", help="default: 4")
+    parser.add_argument("--label", help="the model's name in tables and figures")
+    add_json_flag(parser)
+
+    parser = add_command(commands, "score", score)
+    parser.add_argument("runs", nargs="*", metavar="RUN", help="names, folders, models or patterns")
+    parser.add_argument("--benchmark", metavar="NAME", help="only the runs on this benchmark")
+    parser.add_argument("--extractor", default="default", help=EXTRACTOR_HELP)
+    add_json_flag(parser)
+
+
+def run(arguments: Namespace) -> int:
+    """Evaluate a model on a benchmark. The same command resumes."""
+    from medbench_utils.benchmarks import load_benchmark
+    from medbench_utils.runner import evaluate
+    from medbench_utils.scoring import score_run
+
+    same_name = ("limit", "repeats", "temperature", "max_tokens", "seed", "label", "retries")
+    finished = evaluate(
+        load_benchmark(arguments.benchmark, arguments.split),
+        arguments.model,
+        arguments.method,
+        base_url=base_url(arguments),
+        concurrency=arguments.concurrency,
+        ids=arguments.ids and read_ids(arguments.ids),
+        model_options=dict(arguments.model_option),
+        method_options=dict(arguments.method_option),
+        **{name: getattr(arguments, name) for name in same_name},
+    )
+    headline = score_run(finished)
+    print_score(headline, arguments.json)
+    return 0 if headline["complete"] else INCOMPLETE
+
+
+def score(arguments: Namespace) -> None:
+    """Score stored runs from their text, with no model call."""
+    from medbench_utils import workspace
+    from medbench_utils.scoring import check_extractor, score_run
+    from medbench_utils.store import find_runs
+
+    check_extractor(arguments.extractor)
+    runs = find_runs(arguments.runs or None, arguments.benchmark)
+    if not runs:
+        print(f"No runs in {workspace.runs_dir()}. Try `medbench demo`.", file=sys.stderr)
+    for each in runs:
+        print_score(score_run(each, arguments.extractor), arguments.json)
+
+
+def print_score(headline: dict[str, Any], as_json: bool) -> None:
+    from medbench_utils.scoring import describe_score
+
+    if as_json:
+        print_json(headline)
+        for error, count in headline["errors"].items():
+            print(f"{count:,} x {error}", file=sys.stderr)
+    else:
+        print(describe_score(headline))

@@ -1,0 +1,107 @@
+"""The methods of one or two calls."""
+
+import math
+
+from medbench_utils.errors import InputError, SetupError
+from medbench_utils.methods.base import Ask, Method, last_letter
+from medbench_utils.types import Answer, Message, Question, Reply
+
+# MedXpertQA's fixed strings. A score is comparable with its leaderboard only with exactly these.
+SYSTEM = "You are a helpful medical assistant."
+REASON = "Q: {question}\nA: Let's think step by step."
+CONCLUDE = "Therefore, among A through {last}, the answer is"
+BOXED = "Put your final answer within \\boxed{{}}. "
+ANSWER_ONLY_SYSTEM = "Please answer only."
+ANSWER_ONLY = "Q: {question}\nA: Among A through {last}, the answer is"
+
+ONE_TURN = (
+    "{question}\n\nReason step by step. "
+    'Then end with one line of the form "Answer: X", where X is one letter from A to {last}.'
+)
+LETTER_ONLY = "{question}\n\nReply with one letter from A to {last} and nothing else."
+
+# How the paper departs from its protocol for reasoning models. It is never guessed from a name.
+VARIANTS: dict[str, tuple[dict[str, str], dict[str, int | None]]] = {
+    "standard": ({"system": SYSTEM, "reason": REASON, "conclude": CONCLUDE}, {}),
+    "reasoning": ({"system": SYSTEM, "reason": REASON, "conclude": CONCLUDE}, {"max_tokens": 8192}),
+    "o1": ({"reason": REASON, "conclude": CONCLUDE}, {"max_tokens": 8192, "temperature": None}),
+    "r1": (
+        {"reason": REASON, "conclude": BOXED + CONCLUDE},
+        {"max_tokens": 8192, "temperature": None},
+    ),
+    "qvq": ({"system": SYSTEM, "reason": REASON}, {"max_tokens": 8192}),
+}
+
+
+def opening(question: Question, template: str, system: str | None = None) -> list[Message]:
+    """The first turn: its text, then all the images in their listed order."""
+    text = template.format(question=question.text, last=last_letter(question))
+    user = Message("user", text, question.images)
+    return [Message("system", system), user] if system else [user]
+
+
+def cot_two_turn(*, variant: str = "standard") -> Method:
+    """MedXpertQA's protocol: ask for reasoning, then for the letter."""
+    if variant not in VARIANTS:
+        raise InputError(f"cot-two-turn has no variant {variant!r}. Use {', '.join(VARIANTS)}.")
+    prompts, settings = VARIANTS[variant]
+
+    async def solve(question: Question, ask: Ask) -> Answer | Reply:
+        messages = opening(question, prompts["reason"], prompts.get("system"))
+        rationale = await ask(messages, role="rationale")
+        # With no rationale to conclude from, a second turn would only pay for a guess.
+        if "conclude" not in prompts or rationale.stop == "refusal" or not rationale.text.strip():
+            return rationale
+        cue = prompts["conclude"].format(last=last_letter(question))
+        messages += [Message("assistant", rationale.text.strip()), Message("user", cue)]
+        reply = await ask(messages, role="answer")
+        notes = ("rationale cut off",) if rationale.stop == "length" else ()
+        return Answer(reply.text, reply.stop, notes=notes)
+
+    return Method("cot-two-turn", solve, {"variant": variant}, prompts, settings)
+
+
+def _one_call(name: str, template: str, system: str) -> Method:
+    async def solve(question: Question, ask: Ask) -> Reply:
+        return await ask(opening(question, template, system), role="answer")
+
+    return Method(name, solve, prompts={"system": system, "question": template})
+
+
+def zero_shot() -> Method:
+    """The letter alone, in the words of MedXpertQA's answer-only mode."""
+    return _one_call("zero-shot", ANSWER_ONLY, ANSWER_ONLY_SYSTEM)
+
+
+def cot() -> Method:
+    """Reasoning and the letter in one reply."""
+    return _one_call("cot", ONE_TURN, SYSTEM)
+
+
+def likelihood() -> Method:
+    """The letter that is likeliest as the reply's first token."""
+
+    async def solve(question: Question, ask: Ask) -> Answer | Reply:
+        messages = opening(question, LETTER_ONLY, SYSTEM)
+        reply = await ask(messages, role="answer", choices=tuple(question.options))
+        if reply.stop == "refusal":
+            return reply
+        if reply.logprobs is None:
+            raise SetupError("likelihood needs a model that returns Reply(logprobs=...).")
+        return likeliest(reply)
+
+    prompts = {"system": SYSTEM, "question": LETTER_ONLY}
+    return Method("likelihood", solve, prompts=prompts, settings={"max_tokens": 1})
+
+
+def likeliest(reply: Reply) -> Answer:
+    """Probabilities are rescaled to add up to 1 over the choices. A tie is no answer."""
+    if not reply.logprobs:
+        return Answer(reply.text, rule="no-letter-in-top-tokens")
+    top = max(reply.logprobs.values())
+    weights = {choice: math.exp(value - top) for choice, value in reply.logprobs.items()}
+    shares = {choice: weight / sum(weights.values()) for choice, weight in weights.items()}
+    best = [choice for choice, value in reply.logprobs.items() if value == top]
+    if len(best) > 1:
+        return Answer(reply.text, rule="likelihood-tie", probabilities=shares)
+    return Answer(reply.text, letter=best[0], rule="likelihood", probabilities=shares)

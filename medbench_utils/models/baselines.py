@@ -1,0 +1,32 @@
+"""Models that know no medicine: what a score must beat."""
+
+import random
+
+from medbench_utils.errors import InputError
+from medbench_utils.types import Reply, Request, Usage
+
+
+class Baseline:
+    def __init__(self, kind: str) -> None:
+        if kind not in ("random", "longest"):
+            raise InputError(f"No baseline is named {kind!r}. Use baseline:random or :longest.")
+        self._kind = kind
+        self.name = f"baseline:{kind}"
+        self.identity = {"model": self.name}
+
+    async def open(self, *, images: bool) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass
+
+    async def generate(self, request: Request) -> Reply:
+        letters = list(request.options)
+        if self._kind == "longest":
+            longest = max(map(len, request.options.values()))
+            letters = [letter for letter in letters if len(request.options[letter]) == longest]
+        # Seeded by the first turn, so that both turns of one question name the same letter.
+        prompt = next(message.text for message in request.messages if message.role == "user")
+        letter = random.Random(f"{request.seed}{prompt}").choice(letters)
+        logprobs = {letter: 0.0} if request.choices else None
+        return Reply(f"The answer is ({letter}).", usage=Usage(0, 0), logprobs=logprobs)

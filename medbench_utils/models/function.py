@@ -1,0 +1,45 @@
+"""Any Python function as a model: OpenAI-style messages in, text or a `Reply` out."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from medbench_utils.errors import RequestError, SetupError
+from medbench_utils.fingerprint import fingerprint
+from medbench_utils.models.chat_format import chat_messages
+from medbench_utils.redaction import redact
+from medbench_utils.types import Reply, Request
+
+SETTINGS = ("temperature", "max_tokens", "seed", "choices")
+
+
+class FunctionModel:
+    def __init__(self, function: Callable[..., Any], label: str | None = None) -> None:
+        self._function = function
+        self._wanted = [name for name in SETTINGS if name in inspect.signature(function).parameters]
+        self.name = label or f"python:{getattr(function, '__name__', type(function).__name__)}"
+        self.identity = {"model": self.name, "function": fingerprint(function)}
+
+    async def open(self, *, images: bool) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass
+
+    async def generate(self, request: Request) -> Reply:
+        messages, notes = await chat_messages(request.messages)
+        settings = {name: getattr(request, name) for name in self._wanted}
+        try:
+            result = await asyncio.to_thread(self._function, messages, **settings)
+            if inspect.isawaitable(result):
+                result = await result
+        except (RequestError, SetupError):
+            raise
+        except Exception as error:
+            raise RequestError(redact(f"{self.name} raised {error!r}")) from error
+        if not isinstance(result, str | Reply):
+            raise SetupError(f"{self.name} returned {type(result).__name__}. Return str or Reply.")
+        reply = Reply(result) if isinstance(result, str) else result
+        return replace(reply, sent={**notes, **reply.sent})

@@ -1,0 +1,47 @@
+"""The progress bar: text on stderr in a terminal, a widget in a notebook."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+
+@dataclass
+class Tally:
+    total: int
+    graded: bool  # false for judging and other work that has no key
+    done: int = 0
+    correct: int = 0
+    failed: int = 0
+    tokens: int = 0
+
+    def __str__(self) -> str:
+        parts = [f"{self.tokens:,} tokens"]
+        if self.graded and self.done:
+            parts.insert(0, f"accuracy {self.correct / self.done:.1%}")
+        return ", ".join([*parts, f"{self.failed} failed"] if self.failed else parts)
+
+
+@contextmanager
+def progress_bar(tally: Tally, title: str, show: bool) -> Iterator[Callable[[], None]]:
+    """Yields the function that redraws the bar."""
+    if not show:
+        yield lambda: None
+        return
+    from tqdm.auto import tqdm
+
+    is_log = not sys.stderr.isatty() and "ipykernel" not in sys.modules
+    with tqdm(
+        total=tally.total,
+        initial=tally.done,
+        desc=title,
+        unit="q",
+        miniters=0,
+        mininterval=10 if is_log else 0.2,
+    ) as bar:
+
+        def redraw() -> None:
+            bar.set_postfix_str(str(tally), refresh=False)
+            bar.update(tally.done - bar.n)
+
+        yield redraw

@@ -1,0 +1,16 @@
+"""Runs on disk. docs/runs.md describes the format."""
+
+from medbench_utils.store.finding import RunLike, find_run, find_runs, list_runs
+from medbench_utils.store.run import Run, new_manifest, open_run
+from medbench_utils.store.saving import save_run
+
+__all__ = [
+    "Run",
+    "RunLike",
+    "find_run",
+    "find_runs",
+    "list_runs",
+    "new_manifest",
+    "open_run",
+    "save_run",
+]

@@ -1,0 +1,84 @@
+"""Writes runs: one writer at a time for a live run, all at once for a finished one."""
+
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from medbench_utils import workspace
+from medbench_utils.errors import InputError
+from medbench_utils.files import append_lines, json_line
+from medbench_utils.store.journal import Row, call_row, outcome_row
+from medbench_utils.store.run import (
+    JOURNAL,
+    MANIFEST,
+    Run,
+    ask_for,
+    open_run,
+    run_path,
+    write_manifest,
+)
+from medbench_utils.types import Call, Question, Record
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """A second process waits, and then finds the first one's work done."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path.parent / ".locks" / path.name.rpartition("--")[2])
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        print(f"Waiting for another process that is writing {path.name} ...", file=sys.stderr)
+        lock.acquire()
+    except OSError as error:
+        raise unwritable(path.parent, error) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write to {path} ({error.strerror}). Free some space, or set MEDBENCH_RUNS_DIR to "
+        "a writable folder. What was saved is whole, and the same command resumes."
+    )
+
+
+def append_rows(path: Path, rows: Iterable[Row]) -> None:
+    try:
+        append_lines(path / JOURNAL, b"".join(map(json_line, rows)))
+    except OSError as error:
+        raise unwritable(path, error) from error
+
+
+def record_rows(record: Record, starts: dict[str, Path]) -> Iterator[Row]:
+    calls: dict[str, Call] = {}
+    for index, call in enumerate(record.calls):
+        yield call_row((record.question_id, record.repeat), str(index), call, calls, starts)
+        calls[str(index)] = call
+    yield outcome_row(record, calls)
+
+
+def save_run(
+    manifest: Mapping[str, Any],
+    questions: Sequence[Question],
+    records: Iterable[Record],
+    repeats: int | Mapping[str, int] = 1,
+) -> tuple[Run, bool]:
+    """Stores a finished run whole or not at all. False means that it was there already."""
+    path, starts = run_path(manifest), workspace.anchors()
+    with locked(path):
+        if (path / MANIFEST).exists():
+            return open_run(path), False
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as scratch:
+            draft = Path(scratch) / "run"
+            write_manifest(draft, manifest)
+            ask_for(draft, questions, repeats)
+            append_rows(draft, (row for each in records for row in record_rows(each, starts)))
+            draft.rename(path)
+    return open_run(path), True
