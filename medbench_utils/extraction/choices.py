@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from medbench_utils.extraction import letters
 from medbench_utils.extraction.options import TOKEN, Options
-from medbench_utils.extraction.plain import WORD, Plain
+from medbench_utils.extraction.plain import Plain
 
 SEVERAL = "several-answers"
 CONTRADICTION = "letter-contradicts-text"
 NOT_AN_OPTION = "not-an-option"
+RETRACTED = "retracted"
 
 
 class Choice(NamedTuple):
@@ -23,75 +25,43 @@ class Choice(NamedTuple):
     ambiguous: bool = False
     fault: str = ""
 
+    def spoiled(self, fault: str, end: int | None = None) -> "Choice":
+        return self._replace(letter=None, fault=fault, end=end or self.end)
 
-_OPTION_WORD = (
-    r"(?i:(?:the )?(?:answer )?(?:options?|choices?|answer|letter|opci[oó]n|op[cç][aã]o|opzione"
-    r"|alternativa|letra|r[eé]ponse|вариант):? |选项 ?|選項 ?)"
-)
-_LETTER = re.compile(
-    rf"(?P<named>{_OPTION_WORD})?(?P<open>[(\['<]{{1,2}} ?)?(?P<letter>[A-Za-z])(?![{WORD}])"
-    r"(?P<close>(?(open) ?[)\]'>]{1,2}|\)))?"
-)
-_LETTER_TO_TEXT = re.compile(r"(?:[.:,]|\.\)| ?[-—=])? ?[('\[]?")
-_TEXT_TO_LETTER = re.compile(rf"\.? ?(?=[(\[])|(?:,| ?[-—]) ?(?:which is |i\.e\.,? )?|, or (?=opt)")
-_NAMED_IN_BRACKETS = re.compile(rf"[(\[]{_OPTION_WORD}([A-Za-z])[)\]]")
 
-# What makes the letter before it part of a term: E. coli, D-dimer, I'm, B cell, e.g., K+.
-_TERM_GOES_ON = re.compile(
-    rf"-(?![a-z]\b)[{WORD}]|'[a-z]|\.[a-z]\b|[+=]|/[a-z]{{2}}|&[a-z]| ?(?:型|细胞|細胞|超)"
-    r"|\.? ?(?:coli|diff|difficile|pylori|influenzae|fragilis|cereus|anthracis|pertussis|jejuni"
-    r"|albicans|botulinum|tetani|perfringens|trachomatis|diphtheriae|faecalis|faecium|histolytica"
-    r"|burgdorferi|fumigatus|baumannii|neoformans|lamblia|vaginalis|henselae|ducreyi|pneumoniae"
-    r"|aureus|capsulatum|granulosus|vermicularis|israelii|tularensis|immitis|psittaci)\b"
-    r"| (?:cells?|lymphocytes?|waves?|dimer|reactive|peptide|proteins?|antigens?|through [a-z])\b"
-)
-_PUNCTUATION = re.compile(r"\Z| ?[^\w ]|[ ]?[\u3040-\ud7ff]")
-_CLAUSE_WORD = re.compile(
-    r" (?:because|since|as|which|but|is|are|was|porque|parce|car|weil|ist|est|es|perché)\b"
-)
-_LIST_WORD = re.compile(r" (?:and|or|nor|vs|versus|und|oder|et|ou|y|o)\b")
-# These cannot follow the article A, but some can follow the pronoun I.
-_VERB = re.compile(
-    r" (?:would|should|could|might|may|will|can|must|has|does|seems|appears|remains|fits|matches"
-    r"|describes|explains|represents|provides|offers|addresses|aligns|reflects|corresponds"
-    r"|best (?:\w+s)|correctly|accurately|most (?:closely|accurately))\b"
-)
-_OTHER_WORD = re.compile(
-    r" (?:given|due|based|for|with|in|on|here|so|if|when|while|whereas|though|although|not|over"
-    r"|rather|instead|then|the|this|that|it|from|according|considering|being|only|at|after|after"
-    r"|unless|despite|per|by|too|now|again|i)\b(?!-)"
-)
+_NAME_BEGINS = re.compile(rf"(?:\b{letters.OPTION_WORD})?[(\[]?\Z")
+_LETTER_TO_TEXT = re.compile(r"(?:\.\)|[.:,]| ?[-—=])? ?[('\[]?")
+_TEXT_TO_LETTER = re.compile(r"\.? ?(?=[(\[])|(?:,| ?[-—]) ?(?:which is |i\.e\.,? )?|, or (?=opt)")
+_NAMED_IN_BRACKETS = re.compile(rf"[(\[]{letters.OPTION_WORD}\(?([A-Za-z])\)?[)\]]")
 _TEXT_ENDS = re.compile(
     r"\Z|[\n,;:!?)\]<'—|]|\.(?!\d)| [^\w+]|[\u3040-\ud7ff]| (?:given|due to|based on|rather than)\b"
 )
-_TEXT_STANDS_ALONE = re.compile(r"\Z|[\n.)\]<]|,? (?:because|since|as|which)\b| -|:")
+_TEXT_STANDS_ALONE = re.compile(r"\Z|[\n.)\]<:]|,? (?:because|since|as|which)\b| [-—(]")
 
 _HEDGE = r"(?:(?:possibly|maybe|perhaps|also|alternatively|potentially|even|less likely),? )?"
 _JOIN = re.compile(
-    rf"(?P<either>,? \(?(?:or|and/or|vs\.?|versus|oder|ou|o) {_HEDGE}| ?(?:/|或者?|または) ?"
-    r"|, (?:possibly|maybe|perhaps) )"
-    rf"|,? (?:and|&|\+|as well as|plus|und|et|y) {_HEDGE}| ?[,;&+和与-] ?| (?=\(?[a-z]\))"
-    r"| (?=[a-z](?:\Z|[\n.,]| [a-z]\b))"
+    rf"(?P<either>[,.]?[ \n]\(?(?:or|and/or|vs\.?|versus|oder|ou|o) {_HEDGE}"
+    r"| ?(?:/|或者?|または) ?|, (?:possibly|maybe|perhaps) )"
+    rf"|,?[ \n](?:and|&|\+|as well as|plus|followed by|und|et|y) {_HEDGE}| ?[,;&+和与-] ?"
+    r"| (?=\(?[a-z]\))| (?=[a-z](?:\Z|[\n.,]| [a-z]\b))"
 )
-_BOX = re.compile(r"\\boxed ?|(?:the )?answer is ")
-_LATER_IN_LIST = re.compile(r"(?:[^\n.;]{1,100}?)(?=,? (?:and|or) (?:option )?\(?[a-z]\))")
-_EXPLAINS = re.compile(r"\b(?:because|since|as|not|than|unlike|over|while|whereas|but|which)\b|\(?\b[a-z]\)")
+_REPEATED_CUE = re.compile(r"\\boxed ?|(?:the )?answer is ")
+_REWORDED_TEXT = re.compile(r"[^\n.;]{1,100}?(?=,? (?:and|or) (?:option )?\(?[a-z]\))")
+_EXPLAINS = re.compile(
+    r"\b(?:because|since|as|not|than|unlike|over|while|whereas|but|which)\b|\b[a-z]\)"
+)
+# In "B, and A is wrong", A begins a clause of its own and is no part of a list.
 _NEW_CLAUSE = re.compile(
     r"(?:(?:,|,? and|,? or) \(?[a-z]\)?){0,9}"
     r" (?:is|are|was|were|would|could|does|do|did|has|have|can|may|might|will|should|being)"
     r"(?:n't|not)?\b(?! (?:both |all |also |equally )?(?:be )?(?:correct|right|acceptable|the))"
 )
-
-# A bare letter in running text names an option only after one of these: not after "vitamin".
-_INTRODUCES_LETTER = re.compile(
-    r"(?:\A|[\n:;,—]|[.!?] | -|\A-|\n-|[是为为選选]|\b(?:is|be|it's|so|thus|hence|therefore|that|but"
-    r"|and|or|either|both|not|choose|pick|select|with|think|believe|say|leaves|leaving|makes"
-    r"|making|to|actually|likely|probably|only|mean|meant|wait)) ?\Z"
+_NONE = re.compile(
+    r"(?:none|neither)(?: of (?:the (?:above|(?!other)(?:\w+ )?(?:options|choices|answers))"
+    r"|these|them)\b|\.|\Z|\n)|not (?:listed|among|provided|given)\b|all of the above|n/a\b"
+    r"|cannot be determined"
 )
-_TERM_BEGINS = re.compile(
-    r"\b(?:vitamin|hepatitis|type|factor|troponin|protein|group|class|grade|stage|phase|lead|zone"
-    r"|figure|image|panel|hemophilia|influenza|immunoglobulin|complex|nerve) \Z"
-)
+_RUN_OF_LETTERS = re.compile(r"[A-Z]{2,26}(?=\.?(?:\Z|[\n<]))")
 
 
 def read_choice(plain: Plain, options: Options, start: int) -> Choice | None:
@@ -105,15 +75,25 @@ def read_choice(plain: Plain, options: Options, start: int) -> Choice | None:
         if not following:
             break
         last, differ = following, differ or following.letter != first.letter
-    return first._replace(letter=None, end=last.end, fault=SEVERAL) if differ else first
+    return first.spoiled(SEVERAL, last.end) if differ else first
 
 
 def read_one(plain: Plain, options: Options, start: int) -> Choice | None:
     by_letter, by_text = _read_letter(plain, options, start), _read_text(plain, options, start)
     if by_letter and by_text:
-        # The option "A and B" is longer than the letter A; the letter C is no shorter than "C".
+        # The option "A and B" is longer than the letter A; the letter C is as long as "C".
         return by_text if by_text.end > by_letter.end or by_letter.fault else by_letter
     return by_letter or by_text
+
+
+def read_non_option(plain: Plain, options: Options, start: int) -> Choice | None:
+    """What may stand in an answer's place without being one: "none of the above", "ABD"."""
+    if none := _NONE.match(plain.lower, start):
+        return Choice(None, start, none.end(), lettered=False, fault=NOT_AN_OPTION)
+    run = _RUN_OF_LETTERS.match(plain.text, start)
+    if run and list(run[0]) == sorted(options.letters.intersection(run[0])):
+        return Choice(None, start, run.end(), fault=SEVERAL)
+    return None
 
 
 def find_choices(plain: Plain, options: Options, start: int, end: int) -> Iterator[Choice]:
@@ -124,98 +104,70 @@ def find_choices(plain: Plain, options: Options, start: int, end: int) -> Iterat
         if index < position or not (len(word) == 1 or word in options.by_first_word):
             continue
         if len(word) == 1:
-            index = _start_of_name(plain, index, position)
+            # Step back from the B of "option (B)" to where the name begins.
+            name = _NAME_BEGINS.search(plain.lower, max(position, index - 20), index)
+            index = name.start() if name else index
         choice = read_choice(plain, options, index)
         if choice and _is_a_name(plain, choice):
             position = choice.end
             yield choice
 
 
-def _start_of_name(plain: Plain, letter_at: int, earliest: int) -> int:
-    """Step back from the B of "option (B)" to where the name begins."""
-    found = _NAME_BEGINS.search(plain.lower, max(earliest, letter_at - 20), letter_at)
-    return found.start() if found else letter_at
-
-
-_NAME_BEGINS = re.compile(rf"(?:\b{_OPTION_WORD})?[(\[]?\Z")
-
-
 def _is_a_name(plain: Plain, choice: Choice) -> bool:
-    lead = plain.lower[max(0, choice.start - 20) : choice.start]
-    if choice.fault == NOT_AN_OPTION or (choice.lettered and _TERM_BEGINS.search(lead)):
-        return False
     if not choice.lettered:
-        return not lead.endswith("-")
-    if plain.text[choice.start : choice.end].strip("().").islower() and choice.end - choice.start < 4:
-        # "(a)" and "(i)" number the points of an argument.
-        return choice.end + 1 >= len(plain.text) and bool(_INTRODUCES_LETTER.search(lead))
-    return choice.marked or bool(_INTRODUCES_LETTER.search(lead))
+        return not plain.text.endswith("-", 0, choice.start)
+    is_label = letters.begins_as_a_label(plain, choice.start, choice.end, choice.marked)
+    return is_label and choice.fault != NOT_AN_OPTION
 
 
 def _read_letter(plain: Plain, options: Options, start: int) -> Choice | None:
-    found = _LETTER.match(plain.text, start)
+    found = letters.LETTER.match(plain.text, start)
     if not found:
         return None
     letter, end = found["letter"].upper(), found.end()
-    if not found["close"] and _TERM_GOES_ON.match(plain.lower, end):
-        own = options.match(plain.lower, end + 1)
-        if not (own and letter in own.letters and plain.text[end] == "-"):
-            return None
-    enclosed = bool(found["close"]) or plain.is_emphasised(*found.span("letter"))
-    gap = _LETTER_TO_TEXT.match(plain.lower, end)
-    text = options.match(plain.lower, gap.end(), letter) if gap else None
-    is_word = not enclosed and letter in "AI" and gap is not None and gap[0] == " "
-    if text and letter in text.letters and not (is_word and found["letter"].islower()):
-        closes = gap is not None and gap[0].endswith("(") and plain.text.startswith(")", text.end)
-        return Choice(letter, start, text.end + closes, marked=True)
-    if not enclosed and not _can_follow_letter(plain, found):
+    if confirmed := _with_quoted_text(plain, options, found):
+        return confirmed
+    if not letters.ends_as_a_label(plain, found):
         return None
-    marked = enclosed or bool(found["named"])
+    marked = bool(found["named"]) or letters.is_enclosed(plain, found)
     if letter not in options.letters:
         return Choice(None, start, end, marked=marked, fault=NOT_AN_OPTION)
-    is_quoted = text and not is_word and _TEXT_STANDS_ALONE.match(plain.lower, text.end)
-    if text and is_quoted and gap and text.end - gap.end() > (0 if enclosed else 1):
-        return Choice(None, start, text.end, marked=True, fault=CONTRADICTION)
-    ambiguous = not found["named"] and letter not in options.by_label.get(letter, letter)
+    ambiguous = not found["named"] and letter not in options.by_label.get(letter, (letter,))
     return Choice(letter, start, end, marked=marked, ambiguous=ambiguous)
 
 
-def _can_follow_letter(plain: Plain, found: re.Match[str]) -> bool:
-    """Tell "A because" from "A patient", and "I is" from "I think"."""
-    letter, end, lower = found["letter"], found.end(), plain.lower
-    if _CLAUSE_WORD.match(lower, end) or _LIST_WORD.match(lower, end):
-        return True
-    if letter in "ai":
-        return bool(_PUNCTUATION.match(lower, end)) and not lower.startswith((" (", " <", " >"), end)
-    if _PUNCTUATION.match(lower, end) or (found["named"] and found["named"].lower() != "answer: "):
-        return True
-    if letter in "AI":
-        return letter == "A" and bool(_VERB.match(lower, end) or _AFTER_A.match(lower, end))
-    is_capital = letter.isupper() and plain.text[end + 1 : end + 2].isupper()
-    return is_capital or bool(_VERB.match(lower, end) or _OTHER_WORD.match(lower, end))
-
-
-_AFTER_A = re.compile(r" (?:given (?:th\w+|h\w\w)|due to|based on|for|with|here|rather than|the|[b-z] [b-z])\b")
+def _with_quoted_text(plain: Plain, options: Options, found: re.Match[str]) -> Choice | None:
+    """A letter and then an option's text, which either confirms or contradicts it."""
+    letter = found["letter"].upper()
+    gap = _LETTER_TO_TEXT.match(plain.lower, found.end())
+    text = options.match(plain.lower, gap.end(), letter) if gap else None
+    if not gap or not text:
+        return None
+    enclosed = letters.is_enclosed(plain, found)
+    may_be_a_word = letter in "AI" and gap[0] == " " and not enclosed
+    if letter in text.letters and not (may_be_a_word and found["letter"].islower()):
+        closes = gap[0].endswith("(") and plain.text.startswith(")", text.end)
+        return Choice(letter, found.start(), text.end + closes, marked=True)
+    # "B. Lisinopril would be too slow" is a new sentence, and "B, C" is a list.
+    is_quoted = _TEXT_STANDS_ALONE.match(plain.lower, text.end) and not may_be_a_word
+    is_list = text.end - gap.end() == 1 and gap[0].startswith(",")
+    if is_quoted and not is_list and letters.ends_as_a_label(plain, found):
+        return Choice(None, found.start(), text.end, marked=True, fault=CONTRADICTION)
+    return None
 
 
 def _read_text(plain: Plain, options: Options, start: int) -> Choice | None:
-    lower = plain.lower
-    text = options.match(lower, start)
+    text = options.match(plain.lower, start)
     if not text:
         return None
-    end = text.end
-    if label := _letter_after_text(plain, options, end):
+    if label := _letter_after_text(plain, options, text.end):
         letter, end = label
-        if letter in text.letters:
-            return Choice(letter, start, end, marked=True)
-        return Choice(None, start, end, marked=True, fault=CONTRADICTION)
-    if not _ends_text(plain, options, end) or _is_list_number(plain, start, end):
+        choice = Choice(letter, start, end, marked=True)
+        return choice if letter in text.letters else choice.spoiled(CONTRADICTION)
+    if not _ends_text(plain, options, text.end) or _is_list_number(plain, start, text.end):
         return None
-    if len(text.letters) > 1:
-        return Choice(None, start, end, lettered=False, fault=SEVERAL)
-    if end - start == 1 and plain.text[start] in "aiAI" and lower.startswith(" ", end):
-        return None
-    return Choice(text.letters[0], start, end, lettered=False)
+    choice = Choice(text.letters[0], start, text.end, lettered=False)
+    return choice if len(text.letters) == 1 else choice.spoiled(SEVERAL)
 
 
 def _letter_after_text(plain: Plain, options: Options, end: int) -> tuple[str, int] | None:
@@ -225,22 +177,26 @@ def _letter_after_text(plain: Plain, options: Options, end: int) -> tuple[str, i
         return None
     if named := _NAMED_IN_BRACKETS.match(plain.text, gap.end()):
         return named[1].upper(), named.end()
-    found = _LETTER.match(plain.text, gap.end())
+    found = letters.LETTER.match(plain.text, gap.end())
     if not found or found["letter"] not in options.letters:
         return None
-    if options.match(plain.lower, found.end() + 1) or _NEW_CLAUSE.match(plain.lower, found.end()) and "," in gap[0]:
-        return None
-    is_label = found["named"] or (found["close"] and "," not in gap[0] and "." not in gap[0])
+    after_pause = gap[0].startswith((",", "."))
+    if options.match(plain.lower, found.end() + 1) or (
+        after_pause and _NEW_CLAUSE.match(plain.lower, found.end())
+    ):
+        return None  # the letter belongs to what follows it
+    is_label = found["named"] or (found["close"] and not after_pause)
     return (found["letter"], found.end()) if is_label else None
 
 
 def _ends_text(plain: Plain, options: Options, end: int) -> bool:
     """The option "Insulin" is not named by "insulin resistance" or "insulin and dextrose"."""
-    lower = plain.lower
-    if _TEXT_ENDS.match(lower, end) or _CLAUSE_WORD.match(lower, end) or _VERB.match(lower, end):
+    if any(
+        ends.match(plain.lower, end) for ends in (_TEXT_ENDS, letters.CLAUSE_WORD, letters.VERB)
+    ):
         return True
-    join = _JOIN.match(lower, end)
-    return bool(join and options.match(lower, join.end()))
+    join = _JOIN.match(plain.lower, end)
+    return bool(join and options.match(plain.lower, join.end()))
 
 
 def _is_list_number(plain: Plain, start: int, end: int) -> bool:
@@ -249,24 +205,22 @@ def _is_list_number(plain: Plain, start: int, end: int) -> bool:
 
 
 def _next_in_list(plain: Plain, options: Options, last: Choice) -> Choice | None:
-    lower = plain.lower
-    join = _JOIN.match(lower, last.end)
-    following = _read_after_join(plain, options, join)
+    following = _joined_at(plain, options, last.end)
     if not following and last.marked:
         # The first option's text may be reworded: "(D) the hepatitis shot and (F) ...".
-        reworded = _LATER_IN_LIST.match(lower, last.end)
+        reworded = _REWORDED_TEXT.match(plain.lower, last.end)
         if reworded and not _EXPLAINS.search(reworded[0]):
-            join = _JOIN.match(lower, reworded.end())
-            following = _read_after_join(plain, options, join)
-    if not join or not following or following.fault == NOT_AN_OPTION:
-        return None
-    if not join["either"] and _NEW_CLAUSE.match(lower, following.end):
-        return None
+            return _joined_at(plain, options, reworded.end())
     return following
 
 
-def _read_after_join(plain: Plain, options: Options, join: re.Match[str] | None) -> Choice | None:
+def _joined_at(plain: Plain, options: Options, position: int) -> Choice | None:
+    join = _JOIN.match(plain.lower, position)
     if not join:
         return None
-    box = _BOX.match(plain.lower, join.end())
-    return read_one(plain, options, box.end() if box else join.end())
+    cue = _REPEATED_CUE.match(plain.lower, join.end())
+    following = read_one(plain, options, cue.end() if cue else join.end())
+    if not following or following.fault == NOT_AN_OPTION:
+        return None
+    begins_clause = not join["either"] and _NEW_CLAUSE.match(plain.lower, following.end)
+    return None if begins_clause else following

@@ -1,4 +1,4 @@
-"""Judge from the words around an option's name whether the model means it."""
+"""Judge from the words around an option's name whether the model means it as its answer."""
 
 import re
 
@@ -11,19 +11,30 @@ _SUPPOSES = re.compile(
     r"(?:if|unless|otherwise|suppose|(?:had|were) (?:the|she|he|it|this|there))\b"
 )
 _MUST_CHOOSE = re.compile(
-    r"\b(?:even if|if (?:\w+ ){0,4}(?:forced|pressed|must|(?:had|have|has|need|were) to|choosing"
-    r"|assume|consider|considering|interpret|focus)|if (?:the|this) question|if any)\b"
+    r"\bif (?:\w+ ){0,5}(?:forced|pressed|must|(?:had|have|has|need|were) to (?:choose|pick|select"
+    r"|guess)|choosing|assume|only one|a single|any,)"
 )
 _SOMEONE_ELSE = re.compile(
-    r"(?:\b(?:might|may|could|would|often|mistakenly|wrongly) (?:\w+ )?(?:think|assume|argue|believe)"
+    r"(?:\b(?:might|may|could|often|mistakenly|wrongly) (?:\w+ )?(?:think|assume|argue|believe)"
     r"|\b(?:some|many|others|students?) (?:\w+ )?(?:think|say|argue|claim|believe|choose|pick)"
     r"|\btempt(?:ing|ed) to|\bi (?:\w+ )?thought|\bat first(?: glance)?,?|\binitially,?"
     r"|(?:\bnot|n't|\bnever|\bcannot) (?:\w+ )?(?:think|believe|say|mean|sure|certain|conclude)"
-    r"|\b(?:unlikely|doubt(?<!no doubt)) that|\be\.g\.,?|\bformat:?|\bfor example[,:]?)"
+    r"|\b(?:unlikely|doubt(?<!no doubt)) that|\be\.g\.,?|\bfor example[,:]?)"
     r"(?:(?!\b(?:but|so|however)\b)[^,;]){0,40}\Z"
+    r"|\bwhether (?:or not )?(?:the )?(?:correct )?(?:answer is )?\Z"
 )
 _IF_FOLLOWS = re.compile(r" (?:only )?if\b(?! (?:i|we|forced)\b)")
-_ASKS = re.compile(r"\bwhether (?:or not )?(?:the )?(?:correct )?\Z")
+_RUNNER_UP = re.compile(
+    r"\b(?:second[ -](?:best|most|choice|option)|next (?:best|most likely) (?:answer|option|choice)"
+    r"|another (?:\w+ )?(?:option|choice|answer|possib\w+)|also (?:be )?(?:possible|consider\w*)"
+    r"|alternatively|(?:an|best) alternative|distractor|tempting|runner-up|other than|less likely"
+    r"|(?:other|remaining|wrong|incorrect) (?:answer|option|choice)s?|(?:options|choices) are"
+    r"|differential|excluded?|ruled? out)\b[^,;]*\Z"
+)
+_ANNOUNCES_REVIEW = re.compile(
+    r"(?:\b(?:let's|let us|let me|we need to|i will|we will|i'll|we'll)\b[^:]*"
+    r"(?<! is)(?<! be)(?<!choose)|\b(?:options|choices)(?: provided| given)?):\s(?:- )?\Z"
+)
 _REJECTS_NEXT = re.compile(
     r"(?:\b(?:not|never|neither|nor|than|unlike|except|over|instead of|exclud\w+|eliminat\w+"
     r"|rul\w+ out|avoid\w*|reject\w*|against|without)|n't)(?: be| choose| pick| select)?"
@@ -35,23 +46,37 @@ _WRONG = (
 )
 _REJECTS_LAST = re.compile(
     r"(?: \([^()]{1,60}\))?"
-    rf"(?:,? (?:which )?(?:is|are|was|would|does|do|can|should|will|seems)(?: be)?(?: also| clearly)?"
-    rf"(?:n't|not| {_WRONG})| ?[-—:(] ?(?:this is )?(?:incorrect|wrong|no[,.]|❌|✗))"
+    r"(?:,? (?:which )?(?:is|are|was|would|does|do|can|should|will|seems)(?: be)?"
+    rf"(?: also| clearly)?(?:n't|not| {_WRONG})"
+    r"| ?[-—:(] ?(?:this is )?(?:incorrect|wrong|no[,.]|❌|✗))"
 )
-_SOUNDS_WRONG = re.compile(rf"\b{_WRONG}|n't\b|❌|✗")
+SOUNDS_WRONG = re.compile(rf"\b{_WRONG}|n't\b|❌|✗")
+
+LABELLED_LINE = re.compile(r"\n(?:- )?(?:[Oo]ption )?\(?([A-Z])(?:[):]|\. | -| is | would )")
+_TURNS_TO_OTHERS = re.compile(
+    r"\b(?:others?|remaining|rest|why|explanation|rationale|reasoning|incorrect)\b[^\n]{0,60}\Z"
+)
 _NEXT_LINE = re.compile(rf"[^\n]{{0,{REACH}}}\n(?:(?:[-+>]|and|or|\d\d?\.)[ \n])?")
 
 
-def is_supposed(plain: Plain, start: int, end: int) -> bool:
+def is_meant(plain: Plain, choice: Choice) -> bool:
+    """Not rejected, not supposed, not a runner-up, and not the start of a review."""
+    if is_rejected(plain, choice) or is_supposed(plain, choice.start, choice):
+        return False
+    before = plain.before(choice.start)
+    return not (_RUNNER_UP.search(before) or _ANNOUNCES_REVIEW.search(before))
+
+
+def is_supposed(plain: Plain, start: int, choice: Choice) -> bool:
     """True of "if she were pregnant, the answer is C" and "you might think the answer is C"."""
     before = plain.before(start)
     if _SUPPOSES.search(before) and not _MUST_CHOOSE.search(before):
         return True
-    # A long name that ends in a question mark is an option that is itself a question.
-    if plain.lower.startswith("?", end) and end - start < 40:
-        return True
-    lead = before[-80:]
-    return bool(_IF_FOLLOWS.match(plain.lower, end) or _ASKS.search(lead) or _SOMEONE_ELSE.search(lead))
+    # The question mark after a long name is the option's own.
+    is_asked = plain.text.startswith("?", choice.end) and choice.end - choice.start < 20
+    return bool(
+        is_asked or _IF_FOLLOWS.match(plain.lower, choice.end) or _SOMEONE_ELSE.search(before[-80:])
+    )
 
 
 def is_rejected(plain: Plain, choice: Choice) -> bool:
@@ -59,23 +84,25 @@ def is_rejected(plain: Plain, choice: Choice) -> bool:
     return bool(_REJECTS_NEXT.search(before) or _REJECTS_LAST.match(plain.lower, choice.end))
 
 
+def begins_review(plain: Plain, choice: Choice) -> bool:
+    """A reply that goes from A to B without turning to "the other options" has chosen nothing."""
+    below = LABELLED_LINE.search(plain.text, choice.end) if choice.letter == "A" else None
+    if not below or below[1] != "B":
+        return False
+    heading = max(choice.end, below.start() - 80)
+    return not _TURNS_TO_OTHERS.search(plain.lower, heading, below.start())
+
+
 def with_lines_below(plain: Plain, options: Options, choice: Choice) -> Choice:
     """Make a choice that heads a list of options, one to a line, count as several."""
-    if not choice.letter or not _is_item(plain, choice.start):
-        return choice
-    line = _NEXT_LINE.match(plain.lower, choice.end)
+    is_item = plain.starts_line(choice.start) or plain.text.endswith("\n1. ", 0, choice.start)
+    line = _NEXT_LINE.match(plain.lower, choice.end) if is_item else None
     below = read_one(plain, options, line.end()) if line else None
-    if not below or not below.letter or below.letter == choice.letter:
+    if not below or not below.letter or not choice.letter or below.letter <= choice.letter:
         return choice
-    remark = plain.after(below.end)
-    stands_alone = not remark and not plain.after(choice.end)
-    is_next_item = below.lettered and choice.lettered and remark[:1] not in tuple(" ,")
-    is_next_item = is_next_item or (below.marked and remark.startswith((" -", " (")))
-    if below.letter > choice.letter and (stands_alone or is_next_item):
-        if stands_alone or plain.after(choice.end) or not _SOUNDS_WRONG.search(remark):
-            return choice._replace(letter=None, end=below.end, fault=SEVERAL)
-    return choice
-
-
-def _is_item(plain: Plain, index: int) -> bool:
-    return plain.starts_line(index) or bool(re.search(r"\n1\. \Z", plain.text[max(0, index - 4) : index]))
+    remark, remark_below = plain.after(choice.end), plain.after(below.end)
+    if not remark and SOUNDS_WRONG.search(remark_below):
+        return choice  # an answer, and then why the next option is wrong
+    is_sentence = remark_below.startswith((" ", ",")) and remark_below[1:2] not in "-—("
+    are_alike = choice.lettered == below.lettered
+    return choice.spoiled(SEVERAL, below.end) if are_alike and not is_sentence else choice

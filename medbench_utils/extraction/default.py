@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 
 from medbench_utils.extraction import implied
-from medbench_utils.extraction.choices import NOT_AN_OPTION, Choice, find_choices
+from medbench_utils.extraction.choices import NOT_AN_OPTION, RETRACTED, Choice, find_choices
 from medbench_utils.extraction.context import is_rejected
+from medbench_utils.extraction.opening import opening_choice
 from medbench_utils.extraction.options import Options, index_options
 from medbench_utils.extraction.plain import Plain
 from medbench_utils.extraction.result import Extraction
@@ -14,13 +15,15 @@ from medbench_utils.extraction.thinking import Parts, locate_thinking
 
 _NEXT_QUESTION = re.compile(r"\n(?:q|question)(?: \d+)?:")
 _SECOND_THOUGHTS = re.compile(
-    r"\b(?:wait[,.!:-]|wait —|actually,|actually (?=it|\(?[b-z]\b)|correction[:,]|on (?:second thought|reflection)"
-    r"|(?:upon|on|after) (?:further|closer) \w+|reconsider|re-?evaluating|i (?:was wrong|made a mistake|meant?)"
-    r"|scratch that|sorry,|oops|no, (?=it)|closest)"
+    r"\b(?:wait[,.!:-]|wait —|actually,|actually (?=it|\(?[b-z]\b)|correction[:,]"
+    r"|on (?:second thought|reflection)"
+    r""
+    r"|(?:upon|on|after) (?:further|closer) \w+|reconsider|re-?evaluating"
+    r"|i (?:was wrong|made a mistake|meant?)|scratch that|sorry,|oops|no, (?=it)|closest)"
 )
 _RETRACTS = re.compile(
-    r"\b(?:(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct))|that can(?:'t|not) be"
-    r"|i was wrong|i made a mistake|scratch that)"
+    r"\b(?:(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct))"
+    r"|that can(?:'t|not) be|i was wrong|i made a mistake|scratch that)"
 )
 _REFUSAL = re.compile(
     r"\bi(?: (?:really |simply )?(?:can't|cannot|can not|won't|will not|must decline to|refuse to)"
@@ -40,13 +43,14 @@ def extract_answer(reply: str, options: Mapping[str, str]) -> Extraction:
     >>> extract_answer("So the answer is (B).", {"A": "Thiamine", "B": "Furosemide"}).letter
     'B'
     """
+    known = index_options(options)
     parts = locate_thinking(reply)
     if parts.unclosed:
         return Extraction(None, "truncated", "unclosed-thinking")
     plain = Plain(_blank_thinking(reply, parts))
     if not plain.text:
         return Extraction(None, "empty", "only-thinking" if parts.thinking else "empty")
-    claim = _final_claim(plain, index_options(options))
+    claim = _final_claim(plain, known)
     if claim:
         return _report(plain, claim)
     if _REFUSAL.search(plain.lower):
@@ -77,34 +81,40 @@ def _final_claim(plain: Plain, options: Options) -> Claim | None:
 def _last_outright_claim(plain: Plain, options: Options) -> tuple[Claim | None, int]:
     """The last stated answer or else the opening one, and where the reply to our question ends."""
     claims = list(stated_claims(plain, options))
-    if opening := implied.opening(plain, options):
+    if opening := opening_choice(plain, options):
         claims.insert(0, Claim("opening", opening))
     if not claims:
         return None, len(plain.text)
     # A base model may go on to invent another question, and answer that too.
     invented = _NEXT_QUESTION.search(plain.lower, claims[0].choice.end)
     end = invented.start() if invented else len(plain.text)
-    return [claim for claim in claims if claim.choice.start < end][-1], end
+    claims = [claim for claim in claims if claim.choice.start < end]
+    # After "the answer is B", a "best choice is C" tends to be about some other patient.
+    firm = [claim for claim in claims if claim.rule not in ("opening", "stated-choice")]
+    return (firm if firm and firm[-1].choice.letter else claims)[-1], end
 
 
 def _revision(plain: Plain, options: Options, given: Choice, end: int) -> Claim | None:
     """What the rest of a reply puts in the place of an answer it has given, if anything."""
     choices = list(find_choices(plain, options, given.end, end))
-    later = implied.named_as_answer(plain, options, choices)
-    if not later and given.fault:
-        later = implied.conclusion(plain, options, [c for c in choices if c.lettered])
-    if later and later.letter != given.letter:
-        return Claim("revised", later)
     doubt = _SECOND_THOUGHTS.search(plain.lower, given.end, end)
-    if later or not doubt:
+    rethought = [choice for choice in choices if doubt and choice.start >= doubt.start()]
+    # A hedge gives way to any conclusion, and a clear answer only to one that sums up.
+    summaries = [c for c in choices if c.lettered and (given.fault or implied.sums_up(plain, c))]
+    later = (
+        implied.named_as_answer(plain, options, choices)
+        or implied.conclusion(plain, options, summaries)
+        or implied.closing_line(plain, options, choices if given.fault else rethought)
+        or implied.conclusion(plain, options, rethought)
+        or implied.verdict(plain, options, choices if given.fault == NOT_AN_OPTION else rethought)
+    )
+    if later:
+        return Claim("revised", later) if later.letter != given.letter else None
+    if not doubt or not given.letter:
         return None
-    choices = [choice for choice in choices if choice.start >= doubt.start()]
-    for rule in (implied.closing_line, implied.conclusion, implied.verdict):
-        if later := rule(plain, options, choices):
-            return Claim("revised", later) if later.letter != given.letter else None
-    rejected = any(c.letter == given.letter and is_rejected(plain, c) for c in choices)
-    if given.letter and (rejected or _RETRACTS.search(plain.lower, doubt.start(), doubt.end() + 40)):
-        return Claim("retracted", given._replace(letter=None, fault="retracted"))
+    rejected = any(c.letter == given.letter and is_rejected(plain, c) for c in rethought)
+    if rejected or _RETRACTS.search(plain.lower, doubt.start(), doubt.end() + 40):
+        return Claim(RETRACTED, given.spoiled(RETRACTED))
     return None
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from medbench_utils.extraction.options import check_options
 from medbench_utils.extraction.result import Extraction, Span
 
 _DELETED = ("I understand", "A through J", "A through E", "A through D")
@@ -10,6 +11,7 @@ _DELETED = ("I understand", "A through J", "A through E", "A through D")
 
 def extract_official(reply: str, options: Mapping[str, str]) -> Extraction:
     """The first stand-alone capital in range, even if it is the article A or the pronoun I."""
+    check_options(options)
     start, end = _piece_after_cue(reply, max(options))
     text, places = reply[start:end], list(range(start, end))
     for phrase in _DELETED:
@@ -20,6 +22,7 @@ def extract_official(reply: str, options: Mapping[str, str]) -> Extraction:
 
 def extract_official_r1(reply: str, options: Mapping[str, str]) -> Extraction:
     """The first box that holds one capital and nothing else, or a reply that is one capital."""
+    check_options(options)
     capital = f"([{''.join(options)}])"
     found = re.search(rf"\\boxed\{{{capital}\}}", reply) or re.fullmatch(rf"\s*{capital}\s*", reply)
     return _result(reply, found.start(1) if found else None, "official-r1")
@@ -27,6 +30,7 @@ def extract_official_r1(reply: str, options: Mapping[str, str]) -> Extraction:
 
 def extract_official_qvq(reply: str, options: Mapping[str, str]) -> Extraction:
     """The first capital after the last "final answer", or else the last one; even inside a word."""
+    check_options(options)
     cues = [cue.end() for cue in re.finditer("final answer", reply, re.IGNORECASE)]
     capitals = "".join(options)
     for letters in (capitals, capitals.lower()):

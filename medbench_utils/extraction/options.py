@@ -1,10 +1,12 @@
 """Find an option by its text, whatever its case, spacing and punctuation."""
 
 import re
+import string
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from medbench_utils.errors import InputError
 from medbench_utils.extraction.plain import Plain
 
 # Signs and decimals are kept, since options may differ in nothing else: -2 and 2, 1.5 and 15.
@@ -15,7 +17,8 @@ TOKEN = re.compile(
 _ARTICLE = re.compile(r"(?:the|an?) (?!(?:and|or)\b)(?=\w)")
 _FIGURE = r"(?:figure|fig\.?|image|panel|picture|photo|label|structure|arrow|point|curve|graph)"
 _LABEL = re.compile(rf"{_FIGURE} (?:labell?ed )?(?:\(([a-z])\)|([a-z])\b)")
-_WIDEST_GAP = 5
+_WIDEST_GAP = 5  # characters of punctuation between two words of one option
+_CAPITALS = frozenset(string.ascii_uppercase)
 
 
 class TextMatch(NamedTuple):
@@ -39,7 +42,7 @@ class Options:
                 self.by_label[label] = (*self.by_label.get(label, ()), letter)
 
     def match(self, lower: str, start: int, expected: str = "") -> TextMatch | None:
-        """The longest option text that begins at `start`."""
+        """The longest option text that begins at `start`, after the letter `expected` if any."""
         first = TOKEN.search(lower, begin := _skip_article(lower, start), begin + 60)
         if not first or lower[begin : first.start()].strip("(['"):
             return None
@@ -58,14 +61,24 @@ class Options:
         return TextMatch(letters, end + (closes_bracket or lower.startswith("%", end)))
 
     def _match_label(self, lower: str, start: int) -> TextMatch | None:
-        """ "Image C" names the option "Figure C", and the option "C"."""
+        """Match "Image C" to the option "Figure C", or to the option "C" itself."""
         found = _LABEL.match(lower, start) if self.by_label else None
         letters = found and self.by_label.get((found[1] or found[2]).upper())
         return TextMatch(letters, found.end()) if found and letters else None
 
 
 def index_options(options: Mapping[str, str]) -> Options:
-    return _index(tuple(options.items()))
+    check_options(options)
+    return _index(tuple((letter, str(text)) for letter, text in options.items()))
+
+
+def check_options(options: Mapping[str, str]) -> None:
+    """Other keys would make every reply look unanswered, and so every score 0%."""
+    if not isinstance(options, Mapping) or not options or not _CAPITALS.issuperset(options):
+        raise InputError(
+            f"Options must map capital letters to texts, but they are {repr(options)[:80]}. "
+            'Give them as {"A": "first text", "B": "second text"}.'
+        )
 
 
 # Many runs are scored on the same few thousand questions.

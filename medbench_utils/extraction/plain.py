@@ -22,7 +22,7 @@ _MARKUP = (
 _NOISE = re.compile(rf"(?=[\s*_`$#\"{{}}\u200b\ufeff\\<&])(?! [\w(])(?:\s|{_MARKUP})++")
 _LINE_BREAK = re.compile(r"[\n\r]|\\n|<br|</?(?:p|div|li)>")
 _GAP = re.compile(r"\s|\\q?quad|\\[,;:]|&nbsp;")
-_SENTENCE_END = re.compile(r"[.!?] (?!is:|would be:|- is:)|(?<!:)\n")
+_SENTENCE_END = re.compile(r"[.!?] (?!in this \w+ is:|is:|would be:|- is:)|(?<!:)\n")
 _EMPHASIS_OPENS, _EMPHASIS_CLOSES = ("*", "`", "$", '"', "{", ">"), ("*", "`", "$", '"', "}", "<")
 
 # No rule looks further than this from an option's name, which keeps the time linear.
@@ -89,5 +89,6 @@ def _stand_in(noise: re.Match[str]) -> str:
     if noise.string[end] in ".,:;)" and not noise.string[end + 1 : end + 2].isdigit():
         return ""
     # "final_answer" and "\boxed{B}" are two words each, but "**A**irway" is one.
-    parts_words = noise.string[end].isalnum() and noise[0].strip("*\u200b")
-    return " " if parts_words and noise.string[start - 1] not in "([" or _GAP.search(noise[0]) else ""
+    between_words = noise.string[end].isalnum() and noise.string[start - 1] not in "(["
+    parts_words = between_words and noise[0].strip("*\u200b")
+    return " " if parts_words or _GAP.search(noise[0]) else ""

@@ -12,6 +12,7 @@ _TAG = re.compile(
     rf"|</(?:{_NAMES})>|\[/THINK\]|◁/think▷|<unused95>",
     re.IGNORECASE,
 )
+_NOTHING_MORE = re.compile(r"\s*\Z")
 
 
 class Parts(NamedTuple):
@@ -28,7 +29,7 @@ def locate_thinking(reply: str) -> Parts:
         piece = (start, tag.start())
         if tag["open"]:
             (thinking if inside else visible).append(piece)
-        elif inside or not thinking:
+        elif inside or not thinking or not _NOTHING_MORE.match(reply, tag.end()):
             # Some chat templates put the opening tag in the prompt, so only the closer is seen.
             thinking.append(piece)
         else:
