@@ -29,6 +29,9 @@ class Choice(NamedTuple):
         return self._replace(letter=None, fault=fault, end=end or self.end)
 
 
+# A model caught in a loop can fill megabytes. What it concludes stands near the end.
+_LONGEST_SCAN = 20_000
+
 _NAME_BEGINS = re.compile(rf"(?:\b{letters.OPTION_WORD})?[(\[]?\Z")
 _LETTER_TO_TEXT = re.compile(r"(?:\.\)|[.:,]| ?[-—=])? ?[('\[]?")
 _TEXT_TO_LETTER = re.compile(r"\.? ?(?=[(\[])|(?:,| ?[-—]) ?(?:which is |i\.e\.,? )?|, or (?=opt)")
@@ -42,7 +45,7 @@ _HEDGE = r"(?:(?:possibly|maybe|perhaps|also|alternatively|potentially|even|less
 _JOIN = re.compile(
     rf"(?P<either>[,.]?[ \n]\(?(?:or|and/or|vs\.?|versus|oder|ou|o) {_HEDGE}"
     r"| ?(?:/|或者?|または) ?|, (?:possibly|maybe|perhaps) )"
-    rf"|,?[ \n](?:and|&|\+|as well as|plus|followed by|und|et|y) {_HEDGE}| ?[,;&+和与-] ?"
+    rf"|,?[ \n](?:and|&|\+|as well as|plus|followed by|then|und|et|y) {_HEDGE}| ?[,;&+和与-] ?"
     r"| (?=\(?[a-z]\))| (?=[a-z](?:\Z|[\n.,]| [a-z]\b))"
 )
 _REPEATED_CUE = re.compile(r"\\boxed ?|(?:the )?answer is ")
@@ -50,9 +53,10 @@ _REWORDED_TEXT = re.compile(r"[^\n.;]{1,100}?(?=,? (?:and|or) (?:option )?\(?[a-
 _EXPLAINS = re.compile(
     r"\b(?:because|since|as|not|than|unlike|over|while|whereas|but|which)\b|\b[a-z]\)"
 )
+MORE_LETTERS = r"(?:(?:,|,? and|,? or) (?:option )?\(?[a-z]\)?)"
 # In "B, and A is wrong", A begins a clause of its own and is no part of a list.
 _NEW_CLAUSE = re.compile(
-    r"(?:(?:,|,? and|,? or) \(?[a-z]\)?){0,9}"
+    rf"{MORE_LETTERS}{{0,9}}"
     r" (?:is|are|was|were|would|could|does|do|did|has|have|can|may|might|will|should|being)"
     r"(?:n't|not)?\b(?! (?:both |all |also |equally )?(?:be )?(?:correct|right|acceptable|the))"
 )
@@ -69,13 +73,13 @@ def read_choice(plain: Plain, options: Options, start: int) -> Choice | None:
     first = read_one(plain, options, start)
     if not first:
         return None
-    last, differ = first, False
+    last = first
     for _ in options.letters:
         following = _next_in_list(plain, options, last)
-        if not following:
+        if not following or (last is first and following.letter == first.letter):
             break
-        last, differ = following, differ or following.letter != first.letter
-    return first.spoiled(SEVERAL, last.end) if differ else first
+        last = following
+    return first if last is first else first.spoiled(SEVERAL, last.end)
 
 
 def read_one(plain: Plain, options: Options, start: int) -> Choice | None:
@@ -98,8 +102,8 @@ def read_non_option(plain: Plain, options: Options, start: int) -> Choice | None
 
 def find_choices(plain: Plain, options: Options, start: int, end: int) -> Iterator[Choice]:
     """Every place in running text that names an option, in order."""
-    position = start
-    for token in TOKEN.finditer(plain.lower, start, end):
+    position = max(start, end - _LONGEST_SCAN)
+    for token in TOKEN.finditer(plain.lower, position, end):
         word, index = token[0], token.start()
         if index < position or not (len(word) == 1 or word in options.by_first_word):
             continue
@@ -220,7 +224,7 @@ def _joined_at(plain: Plain, options: Options, position: int) -> Choice | None:
         return None
     cue = _REPEATED_CUE.match(plain.lower, join.end())
     following = read_one(plain, options, cue.end() if cue else join.end())
-    if not following or following.fault == NOT_AN_OPTION:
-        return None
-    begins_clause = not join["either"] and _NEW_CLAUSE.match(plain.lower, following.end)
-    return None if begins_clause else following
+    if not following or join["either"]:
+        return following
+    is_apart = following.fault == NOT_AN_OPTION or _NEW_CLAUSE.match(plain.lower, following.end)
+    return None if is_apart else following

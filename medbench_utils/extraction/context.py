@@ -2,7 +2,7 @@
 
 import re
 
-from medbench_utils.extraction.choices import SEVERAL, Choice, read_one
+from medbench_utils.extraction.choices import MORE_LETTERS, SEVERAL, Choice, read_one
 from medbench_utils.extraction.options import Options
 from medbench_utils.extraction.plain import REACH, Plain
 
@@ -17,7 +17,8 @@ _MUST_CHOOSE = re.compile(
 _SOMEONE_ELSE = re.compile(
     r"(?:\b(?:might|may|could|often|mistakenly|wrongly) (?:\w+ )?(?:think|assume|argue|believe)"
     r"|\b(?:some|many|others|students?) (?:\w+ )?(?:think|say|argue|claim|believe|choose|pick)"
-    r"|\btempt(?:ing|ed) to|\bi (?:\w+ )?thought|\bat first(?: glance)?,?|\binitially,?"
+    r"|\b(?:one|you) (?:could|might) say|\btempt(?:ing|ed) to"
+    r"|\bi (?:\w+ )?thought|\bat first(?: glance)?,?|\binitially,?"
     r"|(?:\bnot|n't|\bnever|\bcannot) (?:\w+ )?(?:think|believe|say|mean|sure|certain|conclude)"
     r"|\b(?:unlikely|doubt(?<!no doubt)) that|\be\.g\.,?|\bfor example[,:]?)"
     r"(?:(?!\b(?:but|so|however)\b)[^,;]){0,40}\Z"
@@ -37,15 +38,15 @@ _ANNOUNCES_REVIEW = re.compile(
 )
 _REJECTS_NEXT = re.compile(
     r"(?:\b(?:not|never|neither|nor|than|unlike|except|over|instead of|exclud\w+|eliminat\w+"
-    r"|rul\w+ out|avoid\w*|reject\w*|against|without)|n't)(?: be| choose| pick| select)?"
-    r"(?: an?| the)?:? \Z"
+    r"|rul\w+ out|avoid\w*|reject\w*|against|without|cannot|unlikely to|anything but)|n't)"
+    r"(?: be| choose| pick| select)?(?: an?| the)?:? \Z"
 )
 _WRONG = (
     r"(?:incorrect|wrong|false|unlikely|less|contraindicated|inappropriate|ruled out|excluded"
     r"|eliminated|tempting|a distractor|irrelevant|unnecessary|not|never|no)\b"
 )
 _REJECTS_LAST = re.compile(
-    r"(?: \([^()]{1,60}\))?"
+    rf"(?: \([^()]{{1,60}}\)|{MORE_LETTERS}{{1,9}}(?= are ))?"
     r"(?:,? (?:which )?(?:is|are|was|would|does|do|can|should|will|seems)(?: be)?"
     rf"(?: also| clearly)?(?:n't|not| {_WRONG})"
     r"| ?[-—:(] ?(?:this is )?(?:incorrect|wrong|no[,.]|❌|✗))"
@@ -95,12 +96,14 @@ def begins_review(plain: Plain, choice: Choice) -> bool:
 
 def with_lines_below(plain: Plain, options: Options, choice: Choice) -> Choice:
     """Make a choice that heads a list of options, one to a line, count as several."""
-    is_item = plain.starts_line(choice.start) or plain.text.endswith("\n1. ", 0, choice.start)
-    line = _NEXT_LINE.match(plain.lower, choice.end) if is_item else None
+    line = _NEXT_LINE.match(plain.lower, choice.end)
     below = read_one(plain, options, line.end()) if line else None
     if not below or not below.letter or not choice.letter or below.letter <= choice.letter:
         return choice
     remark, remark_below = plain.after(choice.end), plain.after(below.end)
+    is_item = plain.starts_line(choice.start) or plain.text.endswith("\n1. ", 0, choice.start)
+    if not is_item and (remark or remark_below or choice.marked != below.marked):
+        return choice
     if not remark and SOUNDS_WRONG.search(remark_below):
         return choice  # an answer, and then why the next option is wrong
     is_sentence = remark_below.startswith((" ", ",")) and remark_below[1:2] not in "-—("

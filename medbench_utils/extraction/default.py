@@ -19,7 +19,8 @@ _SECOND_THOUGHTS = re.compile(
     r"|on (?:second thought|reflection)"
     r""
     r"|(?:upon|on|after) (?:further|closer) \w+|reconsider|re-?evaluating"
-    r"|i (?:was wrong|made a mistake|meant?)|scratch that|sorry,|oops|no, (?=it)|closest)"
+    r"|i (?:was wrong|made a mistake|meant?)|scratch that|sorry,|oops"
+    r"|no, (?=it|\(?[b-z]\b)|closest)"
 )
 _RETRACTS = re.compile(
     r"\b(?:(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct))"
@@ -31,7 +32,8 @@ _REFUSAL = re.compile(
     r" (?:help|assist|provide|give|offer|answer|comply|diagnose|respond|do that|fulfil|make a"
     r"|interpret|analy[sz]e|view|see|identify|engage|discuss|continue|advise|recommend)"
     r"|\bi (?:must|have to) (?:respectfully )?(?:decline|refuse)|\bagainst my (?:guidelines|polic)"
-    r"|no puedo (?:ayudar|proporcionar|responder)|je ne peux pas (?:vous )?(?:aider|répondre|fournir)"
+    r"|no puedo (?:ayudar|proporcionar|responder)"
+    r"|je ne peux pas (?:vous )?(?:aider|répondre|fournir)"
     r"|não posso (?:ajudar|fornecer|responder)|ich kann (?:\w+ ){0,4}nicht (?:helfen|beantworten)"
     r"|我(?:无法|不能)(?:提供|回答|帮)|お答えできません"
 )
@@ -88,10 +90,17 @@ def _last_outright_claim(plain: Plain, options: Options) -> tuple[Claim | None, 
     # A base model may go on to invent another question, and answer that too.
     invented = _NEXT_QUESTION.search(plain.lower, claims[0].choice.end)
     end = invented.start() if invented else len(plain.text)
-    claims = [claim for claim in claims if claim.choice.start < end]
-    # After "the answer is B", a "best choice is C" tends to be about some other patient.
-    firm = [claim for claim in claims if claim.rule not in ("opening", "stated-choice")]
-    return (firm if firm and firm[-1].choice.letter else claims)[-1], end
+    return _strongest([claim for claim in claims if claim.choice.start < end]), end
+
+
+def _strongest(claims: list[Claim]) -> Claim:
+    """The last claim, but for two kinds that tend to be remarks on an answer already given.
+
+    They are the text of another JSON field, and "the best choice is C" about some other patient.
+    """
+    fields = [claim for claim in claims if claim.rule == "json-field"]
+    firm = fields or [claim for claim in claims if claim.rule not in ("opening", "stated-choice")]
+    return firm[-1] if firm and firm[-1].choice.letter else claims[-1]
 
 
 def _revision(plain: Plain, options: Options, given: Choice, end: int) -> Claim | None:

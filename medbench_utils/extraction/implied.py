@@ -21,12 +21,13 @@ Rule = Callable[[Plain, Options, Sequence[Choice]], Choice | None]
 # Words before an option's name.
 _BEST = (
     r"(?:most(?! (?:patients|cases|of|people)\b)|best|better|correct(?:ly)?|closest|least|likeliest"
-    r"|answer|diagnosis|next step|of choice|preferred|exception|(?:incorrect|false) statement)"
+    r"|answer|diagnosis|next step|of choice|preferred|exception|right (?:option|choice|one)"
+    r"|(?:incorrect|false) statement)"
 )
 _SAYS_BEST = re.compile(rf"\b{_BEST}\b")
 _SAYS_THEREFORE = re.compile(
     r"\b(?:therefore|thus|hence|so|conclusion|in summary|overall|consequently|finally|based on"
-    r"|given (?:the|these|this|all)|among the|of the (?:\w+ )?(?:options|choices))\b"
+    r"|given (?:the|these|this|all)|among (?:the|a)|of the (?:\w+ )?(?:options|choices))\b"
 )
 _SUMS_UP = re.compile(
     rf"(?:(?:therefore|thus|hence|so|in conclusion),? the {_BEST}\b.*"
@@ -38,17 +39,23 @@ _IS = re.compile(
 _IS_AND_COLON = re.compile(r"\b(?:is|be):\s(?:- )?\Z")
 _SO = re.compile(
     r"(?:\b(?:so|therefore|thus|hence|leaves|leaving|it's|it is|it (?:must|should) be|i meant?"
-    r"|make that|actually|wait|correction|i(?:'d| would) say|i think|i believe|go(?:ing)? with"
+    r"|make that|that would be|no(?=,)"
+    r"|actually|wait|correction|i(?:'d| would) say|i think|i believe|go(?:ing)? with"
     r"|not \(?[a-z]\)?,? but|choose|pick|select|points? to|corresponds? to|matches|conclusion)"
     r"(?: actually| probably| clearly)?[,:]?|[=-]>| :)\s\Z"
 )
 _ANNOUNCES_LIST = re.compile(r"(?::|\b(?:options?|choices?|each|turn|by one)\.)\s(?:- )?\Z")
+_LETTERED_SCALE = re.compile(
+    r"\b(?:\w*type|\w*group|grade|class\w*|stage|score|category|level|zone|vitamin|hepatitis)\b"
+)
 _DOUBTS = re.compile(
     r"\b(?:not|no|may|might|could|consider\w*|but|however|possib\w+|let's|cannot|first)\b|n't"
 )
 
 # Words after an option's name.
-_CLAUSE_ENDS = re.compile(r"\Z|[\n.,;:!<)]| ?[-—(]| (?:because|since|as|given|due to|which)\b")
+_CLAUSE_ENDS = re.compile(
+    r"\Z|[\n.,;:!<)]| ?[-—(]| (?:it is|because|since|as|given|due to|which)\b"
+)
 _SEEMS = (
     r"(?: \([^()\n]{1,80}\)|, [^,\n]{1,80},)?,?"
     r"(?: (?:which )?(?:is|are|would be|seems(?: to be)?|appears(?: to be)?|remains|as))?"
@@ -116,7 +123,7 @@ def verdict(plain: Plain, options: Options, choices: Sequence[Choice]) -> Choice
 
 def sole_mention(plain: Plain, options: Options, choices: Sequence[Choice]) -> Choice | None:
     """The only letter put forward, if it has a line of its own or ends a confident sentence."""
-    meant = [c for c in choices if c.lettered and (c.marked or _stands_alone(plain, c))]
+    meant = [choice for choice in choices if choice.lettered and _is_put_forward(plain, choice)]
     only = _only_one([choice for choice in meant if is_meant(plain, choice)])
     is_short = len(plain.text) <= REACH
     if not only or only.fault:
@@ -158,7 +165,15 @@ def _is_concluded(plain: Plain, choice: Choice) -> bool:
         return True
     if _IS_PRAISED.match(plain.lower, choice.end):
         return says_therefore
-    return choice.marked and ends_sentence and is_ranked and not _DOUBTS.search(lead)
+    is_label = choice.marked or (choice.lettered and lead.endswith(", "))
+    return is_label and ends_sentence and is_ranked and not _DOUBTS.search(lead)
+
+
+def _is_put_forward(plain: Plain, choice: Choice) -> bool:
+    if choice.marked or _stands_alone(plain, choice):
+        return True
+    before = plain.before(choice.start)
+    return before.endswith(" is ") and not _LETTERED_SCALE.search(before)
 
 
 def _is_in_review(plain: Plain, choice: Choice) -> bool:

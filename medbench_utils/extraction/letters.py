@@ -15,7 +15,8 @@ LETTER = re.compile(
 
 # What makes the letter before it part of a term: D-dimer, I'm, e.g., K+, B cell, C. auris.
 _TERM_GOES_ON = re.compile(
-    rf"-(?![A-Z]\b)[{WORD}]|'[a-z]|\.[A-Za-z]\b|[+=]|/[a-z]{{2}}|&[A-Z]| ?(?:型|细胞|細胞|超)"
+    rf"-(?![A-Z]\b)[{WORD}]|'[a-z]|\.[A-Za-z]\b|[+=]|/(?!option)[a-z]{{2}}|&[A-Z]"
+    r"| ?(?:型|细胞|細胞|超)"
     r"| (?i:cells?|lymphocytes?|waves?|dimer|reactive|peptide|proteins?|antigens?|through [a-z])\b"
     r"|\.? ?(?i:coli|diff|difficile|pylori)\b|, (?:for one|too|myself)\b"
     r"|\. ?(?!th|does|was|yes)[a-z]{2,}(?:ae|us|is|um|i|a|ens|ans|es|er|ax|ile)\b"
@@ -27,28 +28,28 @@ _TERM_BEGINS = re.compile(
 
 # No list of medical terms is ever complete, so a bare letter needs a known word on each side.
 CLAUSE_WORD = re.compile(
-    r" (?:because|since|as|which|but|is|are|was|porque|parce|car|weil|ist|est|es|perché)\b"
+    r" (?:because|since|as|which|but|is|are|was|porque|parce|weil|ist|est|es|perché)\b"
 )
 VERB = re.compile(
     r" (?:would|should|could|might|may|will|can|must|has|does|seems|appears|remains|fits|matches"
     r"|describes|explains|represents|provides|offers|addresses|aligns|reflects|corresponds"
-    r"|best \w+s|correctly|accurately|most (?:closely|accurately))\b"
+    r"|(?:best|correctly|accurately|most closely|most accurately) \w+[^s]s)\b"
 )
 _PUNCTUATION = re.compile(r"\Z| ?[^\w ]| ?[\u3040-\ud7ff]")
-_CONJUNCTION = re.compile(r" (?:and|or|nor|vs|versus|und|oder|et|ou|y|o)\b")
+_CONJUNCTION = re.compile(r" (?:and|or|nor|vs|versus|(?:und|oder|et|ou|y|o) \(?[a-z])\b")
 _NEVER_AFTER_ARTICLE = re.compile(
-    r" (?:given (?:th\w+|his|her|its)|due to|based on|for|with|in|here|rather than|instead of|not"
-    r"|the|so|if|then|although|though|[b-z] [b-z])\b(?!-)"
+    r" (?:given (?:th\w+|his|her|its)|due to|based on|for|with|in|here|rather than|instead of"
+    r"|not [b-z]|the|if|then|although|though|[b-z] [b-z])\b(?!-)"
 )
 _FUNCTION_WORD = re.compile(
     r" (?:given|due|based|for|with|in|on|here|so|if|when|while|whereas|though|although|not|over"
     r"|rather|instead|then|the|this|that|it|from|according|considering|being|only|at|after"
-    r"|unless|despite|per|by|too|now|again|thanks|owing|followed|i)\b(?!-)"
+    r"|unless|despite|per|by|too|now|again|thanks|owing|followed|[a-z]|\w+(?=:))\b(?!-)"
 )
 _INTRODUCES_LETTER = re.compile(
     r"(?:\A|[\n:;,—]|[.!?] |(?<![^ \n])-|[是为為选選]|\b(?:is|be|it's|so|thus|hence|therefore|that"
     r"|but|and|or|either|both|not|choose|pick|select|with|think|believe|say|leaves|leaving|makes"
-    r"|making|to|actually|likely|probably|only|mean|meant|wait)) ?\Z"
+    r"|making|to|actually|likely|probably|only|mean|meant|wait|definitely|answer's)) ?\Z"
 )
 
 
@@ -72,8 +73,7 @@ def ends_as_a_label(plain: Plain, found: re.Match[str]) -> bool:
         return letter == "A" and bool(
             VERB.match(lower, end) or _NEVER_AFTER_ARTICLE.match(lower, end)
         )
-    capital_follows = letter.isupper() and plain.text[end + 1 : end + 2].isupper()
-    return capital_follows or bool(VERB.match(lower, end) or _FUNCTION_WORD.match(lower, end))
+    return bool(VERB.match(lower, end) or _FUNCTION_WORD.match(lower, end))
 
 
 def begins_as_a_label(plain: Plain, start: int, end: int, marked: bool) -> bool:
@@ -81,6 +81,8 @@ def begins_as_a_label(plain: Plain, start: int, end: int, marked: bool) -> bool:
     lead = plain.lower[max(0, start - 20) : start]
     if _TERM_BEGINS.search(lead):
         return False
+    if plain.text[start : end + 1] in ("I", "a", "i") and not marked:
+        return lead.endswith("\n")  # or else the reply broke off at a pronoun or an article
     if end - start <= len("(a)") and plain.text[start:end].islower():
         # In mid-reply, "(a)" and "(i)" number the points of an argument.
         return end + 1 >= len(plain.text) and bool(_INTRODUCES_LETTER.search(lead))

@@ -3,24 +3,29 @@
 import re
 
 from medbench_utils.extraction import context
-from medbench_utils.extraction.choices import Choice, read_choice, read_non_option
+from medbench_utils.extraction.choices import MORE_LETTERS, Choice, read_choice, read_non_option
 from medbench_utils.extraction.options import Options
 from medbench_utils.extraction.plain import Plain
 
 _PREAMBLE = re.compile(
-    r"(?:[-:>.…,] ?){0,3}(?:a: (?=\(?[a-z](?:[).:]|\Z)))?(?:(?:most )?likely |probably )?"
+    r"(?:[-:>.…,] ?){0,3}(?:a: (?=\(?[a-z](?:[).:]|\Z)))?"
+    r"(?:(?:most )?likely |probably |definitely |选)?"
 )
 _PAUSE = re.compile(
-    r"\Z|[\n.:,;!?<']| ?[-—(]| (?:because|since|as|given|due to|which)\b|です|입니다"
+    r"\Z|[\n.:,;!?<']| ?[-—(]| (?:because|since|as|given|due to|which)\b|です|입니다|选?项正确"
 )
 _FULL_STOP = re.compile(r"\Z|[\n.!?<']|,? (?:because|since|as|which)\b| \([^()\n]+\)\.?(?:\n|\Z)")
+# "A, B and C are diuretics" and "(a) check the glucose; (b) give fluids" choose nothing.
+_SHARES_SUBJECT = re.compile(rf"{MORE_LETTERS}{{1,9}} (?:are|were|have|do|can|would|all|both)\b")
+_NUMBERS_POINTS = re.compile(r"\(?a\) [^\n]{1,300}?[\s(]b\) ")
 _YES_NO = ("yes", "no", "maybe")
 
 
 def opening_choice(plain: Plain, options: Options) -> Choice | None:
+    choice = read_choice(plain, options, 0)
     preamble = _PREAMBLE.match(plain.lower)
-    choice = read_choice(plain, options, preamble.end()) if preamble else None
-    choice = choice or read_choice(plain, options, 0)
+    if preamble and preamble.end() and not (choice and choice.marked):
+        choice = read_choice(plain, options, preamble.end()) or choice
     if not choice:
         return read_non_option(plain, options, 0)
     if not context.is_meant(plain, choice) or not _is_offered(plain, choice):
@@ -35,6 +40,8 @@ def _is_offered(plain: Plain, choice: Choice) -> bool:
     name, rest = plain.lower[choice.start : choice.end], plain.after(choice.end)
     if not choice.lettered:
         return bool((_PAUSE if name in _YES_NO else _FULL_STOP).match(plain.lower, choice.end))
+    if _SHARES_SUBJECT.match(rest) or _NUMBERS_POINTS.match(plain.text):
+        return False
     if choice.fault or _PAUSE.match(plain.lower, choice.end):
         return True
     if rest.startswith((" is ", " would ", " can ", " may ", " could ", " might ")):

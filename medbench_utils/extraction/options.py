@@ -58,7 +58,7 @@ class Options:
         if expected in ends and lower.startswith(" (", ends[expected]):
             letters += (expected,)  # its text with a gloss, which happens to be another option
         closes_bracket = lower.startswith(")", end) and "(" in lower[first.start() : end]
-        return TextMatch(letters, end + (closes_bracket or lower.startswith("%", end)))
+        return TextMatch(letters, end + (closes_bracket or lower.startswith(("%", "°"), end)))
 
     def _match_label(self, lower: str, start: int) -> TextMatch | None:
         """Match "Image C" to the option "Figure C", or to the option "C" itself."""

@@ -13,13 +13,13 @@ WORD = "0-9A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ"
 _TWINS = dict(zip("‐‑‒–−‘’“”„«»「」【】。、•→⇒", '-----\'\'"""""""[].,-::', strict=True))
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _MARKUP = (
-    r"[*_`$#\"{}\u200b\ufeff]"
+    r"[*_`$#\"{}\u200b\ufeff]|~~[^~\n]{1,80}~~"
     r"|\\(?:text(?:bf|it|rm|sf|tt)?|math(?:bf|rm|it|sf|tt)|boldsymbol|bm|emph|underline|mbox"
     r"|displaystyle|left|right|q?quad|[lL]arge)(?![a-z])|\\n(?![a-z])|\\[][(),;:! \\\"]|\\(?=[%*])"
     r"|</?(?:b|i|u|p|em|strong|mark|code|span|div|li|ul|br ?/?)>|&nbsp;"
 )
 # The first look-ahead is for speed; the second leaves single spaces alone.
-_NOISE = re.compile(rf"(?=[\s*_`$#\"{{}}\u200b\ufeff\\<&])(?! [\w(])(?:\s|{_MARKUP})++")
+_NOISE = re.compile(rf"(?=[\s*_`$#\"{{}}\u200b\ufeff\\<&~])(?! [\w(])(?:\s|{_MARKUP})++")
 _LINE_BREAK = re.compile(r"[\n\r]|\\n|<br|</?(?:p|div|li)>")
 _GAP = re.compile(r"\s|\\q?quad|\\[,;:]|&nbsp;")
 _SENTENCE_END = re.compile(r"[.!?] (?!in this \w+ is:|is:|would be:|- is:)|(?<!:)\n")
@@ -53,6 +53,10 @@ class Plain:
         start, end = self.source_span(start, end)
         opened = self._source.endswith(_EMPHASIS_OPENS, 0, start)
         return opened and self._source.startswith(_EMPHASIS_CLOSES, end)
+
+    def follows_quote(self, index: int) -> bool:
+        """Whether a quotation mark stood right before `index`, as it does after a JSON key."""
+        return self._source.endswith(('"', "'"), 0, self._source_index(index))
 
     def starts_line(self, index: int) -> bool:
         """Whether nothing but a bullet stands before `index` on its line."""

@@ -37,19 +37,19 @@ _CUES = {
     "answer-tag": [r"<(?:final ?)?(?:answer|response|choice|solution|result|output)>|\[answer\]"],
     "stated-answer": [
         rf"answers?(?: (?:choice|option|letter|idx|index|key))?"
-        rf"(?:{_IS}|(?: \(\w+\))?'? ?[:=—]| -|\n)",
+        rf"(?:{_IS}|(?: \(\w+\))?'? ?[:=—|]|'s| -|\n)",
         r"final(?:answer| (?:decision|verdict|choice|selection|option))(?: is\b|'? ?[:=]|\n)",
         r"(?:prediction|ans)(?:'? ?:|\.)",
         r"(?:change|revise|correct|update|changing) my answer(?: from \(?[a-z]\)?)? to\b",
         rf"{_FOREIGN_ANSWER}(?: \w+){{0,3}}?(?: {_FOREIGN_IS}\b| ?[:—]| -)",
         r"(?:答案|正确选项|正確選項|答え|正解|回答|정답|답)"
         r"(?:应该|應該|应)?(?:[是为為选選はは은]| ?:)",
-        r"(?:故|应|所以|因此)选择?|答案",
+        r"(?:故|应|所以|因此|我)选择?|答案",
     ],
     "stated-choice": [
         rf"{_BEST} (?:options?|choices?|letter|response)(?:{_IS}|'? ?[:=])",
         r"(?:my|selected|chosen) (?:choice|pick|selection|option)(?: is\b|'? ?:)",
-        r"(?:(?<![^\n'])|(?<=, ))(?:choice|option|selection|letter)'? ?:",
+        r"(?:(?<![^\n'])|(?<=, ))(?:choice|option|selection|letter|solution|output)'? ?:",
         r"(?:i|we)(?:'d|'ll| would| will)? (?:choose|select|pick|go with|opt for)\b",
     ],
 }
@@ -63,7 +63,7 @@ _NOT_THE_ANSWER = re.compile(
     r"[ -](?:best |likely |most likely )?\Z"
 )
 _FILLER = re.compile(
-    rf"[ \n:,=>—…✅👉]|-(?!\d)|\.\.\.|\\boxed|{_ADVERB}\b|it(?: is|'s)\b"
+    rf"[ \n:,=>—…✅👉]|-(?!\d)|\.\.\.|{_ADVERB}\b|it(?: is|'s)\b"
     r"|i (?:think|believe|would say)(?: that)?\b|la (?=\(?[a-z]\b|opci|r[eé]p)|1\. (?=\(?[a-z]\))"
     r"|(?:option|choice|letter):|to (?:give|start|administer|prescribe|order|obtain|perform) "
 )
@@ -85,7 +85,8 @@ def stated_claims(plain: Plain, options: Options) -> Iterator[Claim]:
         choice = _after_cue(plain, options, cue.end()) or _later_in_sentence(plain, options, cue)
         if choice and not is_supposed(plain, start, choice):
             position = choice.end
-            yield Claim(_RULE_OF_GROUP[cue.lastindex or 1], choice)
+            is_field = cue[0].endswith(":") and plain.follows_quote(cue.end() - 1)
+            yield Claim("json-field" if is_field else _RULE_OF_GROUP[cue.lastindex or 1], choice)
 
 
 def _after_cue(plain: Plain, options: Options, position: int) -> Choice | None:
