@@ -17,7 +17,6 @@ _NEXT_QUESTION = re.compile(r"\n(?:q|question)(?: \d+)?:")
 _SECOND_THOUGHTS = re.compile(
     r"\b(?:wait[,.!:-]|wait —|actually,|actually (?=it|\(?[b-z]\b)|correction[:,]"
     r"|on (?:second thought|reflection)"
-    r""
     r"|(?:upon|on|after) (?:further|closer) \w+|reconsider|re-?evaluating"
     r"|i (?:was wrong|made a mistake|meant?)|scratch that|sorry,|oops"
     r"|no, (?=it|\(?[b-z]\b)|closest)"
