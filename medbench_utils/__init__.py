@@ -7,11 +7,39 @@ __version__ = "0.1.0"
 
 # The public names, by module. They load on first use, so importing the package costs nothing.
 _PUBLIC = {
-    "benchmarks": ["audit", "load_benchmark", "make_benchmark"],
+    "benchmarks": ["audit", "is_on_disk", "load_benchmark", "make_benchmark"],
+    "demo": ["run_demo"],
+    "report": ["build_report"],
     "errors": ["InputError"],
     "extraction": ["extract_answer"],
+    "importers": ["import_results"],
     "models": ["load_model"],
-    "results": ["default_benchmark", "load_results", "summarise"],
+    "results": [
+        "chance",
+        "default_benchmark",
+        "load_results",
+        "questions_of",
+        "shortlist",
+        "summarise",
+    ],
+    "display": ["note", "show_figure", "show_gallery", "show_table"],
+    "comparison": [
+        "agreement",
+        "calibration",
+        "compare",
+        "describe_pair",
+        "extractor_differences",
+        "leaderboard",
+        "letter_bias",
+        "reliability",
+    ],
+    "tables": [
+        "calibration_table",
+        "extractor_table",
+        "load_published",
+        "pair_table",
+        "score_table",
+    ],
     "runner": ["evaluate"],
     "scoring": ["score_run"],
     "store": ["Run", "find_run", "list_runs"],
@@ -19,10 +47,13 @@ _PUBLIC = {
     "workspace": ["can_quote"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
-__all__ = sorted(_HOMES)
+_SUBMODULES = ["figures"]
+__all__ = sorted([*_HOMES, *_SUBMODULES])
 
 
 def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
