@@ -13,6 +13,7 @@ _PUBLIC = {
     "errors": ["InputError"],
     "extraction": ["extract_answer"],
     "importers": ["import_results"],
+    "labels": ["ERROR_TYPES", "export_labels", "label_agreement", "load_labels", "save_label"],
     "models": ["load_model"],
     "results": [
         "chance",
