@@ -45,6 +45,7 @@ _PUBLIC = {
     "scoring": ["score_run"],
     "store": ["Run", "find_run", "list_runs"],
     "types": ["Answer", "Benchmark", "Message", "Question", "Record", "Reply", "Usage"],
+    "viewer": ["view_cases"],
     "workspace": ["can_quote"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}

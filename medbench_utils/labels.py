@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,8 +18,8 @@ from medbench_utils import __version__, workspace
 from medbench_utils.errors import InputError
 from medbench_utils.files import append_lines, digest, json_line, read_lines
 from medbench_utils.spreadsheets import write_sheet
-from medbench_utils.store import RunLike, find_run
-from medbench_utils.store.finding import recorded_demo_runs, runs_in
+from medbench_utils.store import RunLike, find_run, find_runs
+from medbench_utils.store.finding import COMBINED, recorded_demo_runs, runs_in
 from medbench_utils.store.saving import unwritable
 
 if TYPE_CHECKING:
@@ -88,7 +88,9 @@ def save_label(
     repeat: int = 0,
 ) -> None:
     """Saves a person's label on one answer of a run."""
-    found, id_ = find_run(run), str(question_id)
+    id_ = str(question_id)
+    is_combined = isinstance(run, str) and COMBINED in run and "--" in run
+    found = find_run(_halves(str(run)).get(id_, run) if is_combined else run)
     if repeat not in range(found.asked().get(id_, (None, 0))[1]):
         raise InputError(f"{found.name} has no answer to {id_!r} with repeat={repeat}.")
     reviewer, family = reviewer or default_reviewer(), found.manifest["family"]
@@ -100,7 +102,10 @@ def save_labels(labels: Iterable[Label]) -> None:
     from filelock import FileLock
 
     by_file: dict[Path, list[Label]] = {}
+    halves = cache(_halves)
     for label in map(_checked, labels):
+        if COMBINED in label.run:
+            label = replace(label, run=halves(label.run).get(label.question_id, label.run))
         by_file.setdefault(_file_of(label), []).append(label)
     now = datetime.now(UTC).isoformat(timespec="seconds")
     for path, new in by_file.items():
@@ -117,6 +122,11 @@ def save_labels(labels: Iterable[Label]) -> None:
                 append_lines(path, b"".join(map(json_line, rows)))
         except OSError as error:
             raise unwritable(path.parent, error) from error
+
+
+def _halves(combined: str) -> dict[str, str]:
+    """Results can read two runs as one. A label belongs to the run that holds its question."""
+    return {id_: run.name for run in find_runs(combined) for id_ in run.asked()}
 
 
 def _checked(label: Label) -> Label:

@@ -1,0 +1,47 @@
+"""`medbench case` and `medbench labels`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from medbench_utils.cli.common import Commands, add_command
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "case", case)
+    parser.add_argument("question_id", metavar="QUESTION_ID")
+    parser.add_argument(
+        "--benchmark", metavar="NAME", help="default: the one whose runs have the id"
+    )
+    parser.add_argument(
+        "--run", action="append", help="a name, folder, model or pattern; default: every run"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.html")
+
+    parser = add_command(commands, "labels", labels)
+    parser.add_argument("--benchmark", metavar="NAME", help="only the labels on this benchmark")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="export to a .csv or .xlsx file")
+
+
+def case(arguments: Namespace) -> None:
+    """Write one case, with its images and every run's answer, as a self-contained HTML file."""
+    from medbench_utils.viewer import view_cases
+
+    viewer = view_cases([arguments.question_id], runs=arguments.run, benchmark=arguments.benchmark)
+    print(viewer.save_html(arguments.out))
+
+
+def labels(arguments: Namespace) -> None:
+    """Count the failure labels, show how far reviewers agree, and export them."""
+    from medbench_utils.labels import label_agreement, load_labels
+    from medbench_utils.spreadsheets import write_sheet
+
+    found = load_labels(arguments.benchmark)
+    if arguments.out:
+        print(f"Wrote {len(found):,} labels to {write_sheet(found, arguments.out)}")
+    if found.empty:
+        print("There are no labels yet. Add them in notebooks/03_inspect_failures.ipynb.")
+        return
+    counts = found.groupby(["reviewer", "source", "label"]).size().reset_index(name="n")
+    print(counts.to_string(index=False))
+    if not (agreement := label_agreement(found)).empty:
+        print(f"\n{agreement.round(3).to_string(index=False)}")

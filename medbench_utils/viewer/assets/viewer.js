@@ -1,0 +1,384 @@
+// The browser's side of the viewer. All HTML comes from the kernel, which has escaped its text.
+
+const PATIENCE_MS = 4000;
+const SILENT_KERNEL = "Waiting for the kernel. If it was restarted, run this cell again.";
+
+class Viewer {
+  constructor(root, model) {
+    this.root = root;
+    this.model = model;
+    this.urls = [];
+    root.addEventListener("click", (event) => this.click(event));
+    root.addEventListener("keydown", (event) => this.key(event));
+    root.addEventListener("change", (event) => this.change(event));
+    root.addEventListener("fullscreenchange", () => this.arrangeImages());
+    root.addEventListener("toggle", ({ target }) => this.unfold(target), true);
+  }
+
+  find(selector) {
+    return this.root.querySelector(selector);
+  }
+
+  all(selector) {
+    return [...this.root.querySelectorAll(selector)];
+  }
+
+  send(message) {
+    clearTimeout(this.silence);
+    this.silence = setTimeout(() => this.complain(SILENT_KERNEL), PATIENCE_MS);
+    this.model.send(message);
+  }
+
+  complain(text) {
+    const box = this.find(".mb-error");
+    if (!box) return;
+    box.textContent = text;
+    box.hidden = !text;
+  }
+
+  // Messages from the kernel
+
+  receive(message, buffers) {
+    // A second view of the widget also hears the answers to the first.
+    if (message.type === "shell" ? this.lightbox : !this.lightbox && message.type !== "error") return;
+    clearTimeout(this.silence);
+    this.complain("");
+    const handlers = {
+      shell: () => this.showShell(message),
+      case: () => this.showCase(message, buffers),
+      fold: () => this.showFold(message, buffers),
+      chart: () => (this.find(".mb-chart-place").innerHTML = message.html),
+      labelled: () => this.showSaved(message),
+      error: () => {
+        this.travelling = false;
+        this.wanted = undefined;
+        this.complain(message.text);
+      },
+    };
+    handlers[message.type]();
+  }
+
+  showShell({ html, by, reviewer }) {
+    this.root.innerHTML = html;
+    this.lightbox = new Lightbox(this.find(".mb-lightbox"));
+    this.labelling = new Labelling(this.find(".mb-labelling"), reviewer, (each) => this.send(each));
+    if (by) {
+      this.offer(this.find(".mb-by"), [by]);
+      this.find(".mb-by").value = by;
+      this.toggleChart();
+    }
+  }
+
+  showCase(state, buffers) {
+    this.state = state;
+    this.lightbox.close();
+    this.releaseImages();
+    this.find(".mb-page").innerHTML = state.html;
+    this.attachImages(this.find(".mb-page"), buffers);
+    const count = state.count.toLocaleString("en");
+    const place = state.count ? `${(state.position + 1).toLocaleString("en")} of ${count}` : "0 cases";
+    this.find(".mb-count").textContent = place;
+    this.find(".mb-count").title = `${count} of ${state.total.toLocaleString("en")} cases match`;
+    this.find(".mb-progress").textContent = state.progress;
+    this.find(".mb-active-filters").innerHTML = state.chips;
+    this.find(".mb-choosing").hidden = !state.hidden;
+    this.offer(this.find("[data-filter=label]"), state.choices);
+    this.showFilters(state.filters);
+    this.choose(null);
+    this.activate(state.active);
+    this.travelling = false;
+    if (this.wanted !== undefined && this.wanted !== state.position) this.step(0);
+    else this.wanted = undefined;
+  }
+
+  showFilters(filters) {
+    for (const control of this.all("[data-filter]")) {
+      const value = filters[control.dataset.filter];
+      if (control.type === "checkbox") control.checked = Boolean(value);
+      else if (control !== document.activeElement) control.value = value ?? "";
+    }
+  }
+
+  offer(select, values) {
+    if (!select) return;
+    const known = [...select.options].map((option) => option.value);
+    for (const value of values) if (!known.includes(value)) select.add(new Option(value, value));
+  }
+
+  showFold({ page, fold, html }, buffers) {
+    const details = page === this.state.page && this.find(`[data-fold="${fold}"]`);
+    if (!details) return;
+    delete details.dataset.fold;
+    details.lastElementChild.innerHTML = html;
+    this.attachImages(details, buffers);
+    this.showLabels();
+    if (details.matches(".mb-active")) this.reveal(details);
+  }
+
+  showSaved({ target, choices }) {
+    const same = (each) => ["run", "id", "repeat"].every((name) => each[name] === target[name]);
+    const here = this.state.targets.find(same);
+    if (here) Object.assign(here, { chips: target.chips, notes: target.notes });
+    if (here === this.labelling.target) this.labelling.confirm();
+    this.offer(this.find("[data-filter=label]"), choices);
+    this.showLabels();
+  }
+
+  showLabels() {
+    this.state.targets.forEach((target, index) => {
+      const card = this.find(`[data-card="${target.run ? index + 1 : 0}"]`);
+      const notes = target.run ? card.querySelector(".mb-label-notes") : card;
+      if (notes) notes.innerHTML = target.notes;
+      if (target.run) card.querySelector(".mb-label-chips").innerHTML = target.chips;
+    });
+  }
+
+  attachImages(within, buffers) {
+    for (const image of within.querySelectorAll("img[data-buffer]:not([src])")) {
+      const blob = new Blob([buffers[image.dataset.buffer]], { type: image.dataset.mime });
+      image.onerror = () => {
+        const placeholder = document.createElement("div");
+        placeholder.className = "mb-no-image";
+        placeholder.textContent = `${image.alt} is damaged. Replace the file or fetch it again.`;
+        image.replaceWith(placeholder);
+      };
+      image.onload = () => this.arrangeImages();
+      image.src = URL.createObjectURL(blob);
+      image.title = "Click to enlarge (z)";
+      this.urls.push(image.src);
+    }
+  }
+
+  // Picks the number of columns that shows the images largest: strips stack, and slides tile.
+  arrangeImages() {
+    const grid = this.find(".mb-case > .mb-images");
+    const images = [...(grid?.querySelectorAll("img") ?? [])].filter((each) => each.naturalWidth);
+    if (!images.length) return;
+    const area = (columns) => {
+      const width = grid.clientWidth / columns;
+      const height = grid.clientHeight / Math.ceil(grid.children.length / columns);
+      const shapes = images.map((each) => each.naturalWidth / each.naturalHeight);
+      return shapes.reduce((sum, shape) => sum + Math.min(width, height * shape) ** 2 / shape, 0);
+    };
+    grid.style.setProperty("--columns", [1, 2, 3].sort((a, b) => area(b) - area(a))[0]);
+  }
+
+  releaseImages() {
+    for (const image of this.all(".mb-page img")) image.onerror = null;
+    for (const url of this.urls.splice(0)) URL.revokeObjectURL(url);
+  }
+
+  // What the reviewer does
+
+  // A held key moves the goal, and only one request is on its way at a time.
+  step(by) {
+    const { position, count } = this.state;
+    this.wanted = Math.max(0, Math.min((this.wanted ?? position) + by, count - 1));
+    if (this.travelling) return;
+    if (this.wanted === position) this.wanted = undefined;
+    else this.travel({ type: "go", position: this.wanted, followed: this.followed });
+  }
+
+  travel(message) {
+    this.labelling.flush();
+    this.travelling = true;
+    this.send(message);
+  }
+
+  filter(filters) {
+    this.wanted = this.followed = undefined;
+    this.state.filters = filters;
+    this.travel({ type: "filter", filters });
+  }
+
+  activate(number) {
+    this.active = number;
+    for (const card of this.all(".mb-card")) {
+      card.classList.toggle("mb-active", Number(card.dataset.card) === number);
+    }
+    this.labelling.point(this.state.targets[Math.max(number - 1, 0)]);
+    if (number) this.reveal(this.find(".mb-active"));
+  }
+
+  // Scrolls the answers only. scrollIntoView would also move the notebook.
+  reveal(card) {
+    const list = card.parentElement;
+    const top = card.getBoundingClientRect().top - list.getBoundingClientRect().top;
+    const below = top + card.offsetHeight - list.clientHeight;
+    if (top < 0 || below > 0) list.scrollTop += Math.min(top, Math.max(below, 0));
+  }
+
+  turnTo(number) {
+    const card = this.find(`.mb-card[data-card="${number}"]`);
+    if (!card) return;
+    if (this.state.targets.length > 3) this.find(".mb-active").open = false;
+    card.open = true;
+    this.follow(card);
+  }
+
+  follow(card) {
+    const number = Number(card.dataset.card);
+    this.followed = this.state.targets[number - 1].run;
+    if (number !== this.active) this.activate(number);
+  }
+
+  unfold(details) {
+    if (details.open && details.dataset.fold) {
+      this.send({ type: "fold", page: this.state.page, fold: Number(details.dataset.fold) });
+    }
+  }
+
+  toggleAll() {
+    const cards = this.all(".mb-card");
+    const open = cards.some((card) => !card.open);
+    for (const card of cards) card.open = open;
+  }
+
+  togglePanel(name) {
+    const panel = this.find(`[data-panel=${name}]`);
+    panel.hidden = !panel.hidden;
+    this.find(`[data-do=${name}]`)?.setAttribute("aria-pressed", !panel.hidden);
+    return !panel.hidden;
+  }
+
+  toggleChart() {
+    if (this.togglePanel("chart")) this.send({ type: "chart", by: this.find(".mb-by").value });
+  }
+
+  choose(letter) {
+    this.choice = letter;
+    for (const option of this.all("[data-choice]")) {
+      option.classList.toggle("mb-chosen", option.dataset.choice === letter);
+    }
+    this.find("[data-do=confirm]").disabled = !letter;
+  }
+
+  confirm() {
+    if (this.choice) this.travel({ type: "choose", id: this.state.id, letter: this.choice });
+  }
+
+  act(name) {
+    const actions = {
+      previous: () => this.step(-1),
+      next: () => this.step(1),
+      more: () => this.togglePanel("more"),
+      help: () => this.togglePanel("help"),
+      chart: () => this.toggleChart(),
+      confirm: () => this.confirm(),
+      screen: () =>
+        document.fullscreenElement ? document.exitFullscreen() : this.root.requestFullscreen(),
+    };
+    actions[name]();
+  }
+
+  click({ target }) {
+    if (!this.state) return;
+    const data = (name) => target.closest(`[data-${name}]`)?.dataset[name];
+    if (data("do")) this.act(data("do"));
+    if (data("goto")) this.turnTo(Number(data("goto")));
+    if (data("choice")) this.choose(data("choice"));
+    if (data("drop")) this.filter({ ...this.state.filters, [data("drop")]: null });
+    if (data("filters")) {
+      this.togglePanel("chart");
+      this.filter(JSON.parse(data("filters")));
+    }
+    if (target.closest(".mb-card")) this.follow(target.closest(".mb-card"));
+    if (target.matches(".mb-images img")) this.lightbox.open(target);
+    if (!target.closest("input, select, label")) this.takeKeys();
+  }
+
+  // JupyterLab gives the focus to the cell, and a step removes whatever held it.
+  takeKeys() {
+    this.root.focus({ preventScroll: true });
+  }
+
+  change({ target }) {
+    if (target.dataset.filter) {
+      const value = target.type === "checkbox" ? target.checked : target.value;
+      this.filter({ ...this.state.filters, [target.dataset.filter]: value });
+    } else if (target.matches(".mb-by")) {
+      this.send({ type: "chart", by: target.value });
+    } else if (target.matches(".mb-jump") && target.value.trim()) {
+      this.wanted = undefined;
+      this.travel({ type: "go", id: target.value, followed: this.followed });
+      target.value = "";
+    }
+    if (target.matches("select, [type=checkbox], [type=range]")) this.takeKeys();
+  }
+
+  key(event) {
+    if (!this.state || event.ctrlKey || event.metaKey || event.altKey) return;
+    const { key, target } = event;
+    let action;
+    if (target.matches("input, select")) {
+      if (key === "Escape" || key === "Enter") action = () => this.takeKeys();
+    } else if (key !== "Enter" || target === this.root) {
+      action = this.lightbox.isOpen ? this.lightboxAction(key) : undefined;
+      action ??= this.state.hidden ? this.blindAction(key) : undefined;
+      action ??= this.caseAction(key);
+    }
+    event.stopPropagation();
+    if (!action) return;
+    event.preventDefault();
+    action();
+  }
+
+  lightboxAction(key) {
+    const names = {
+      Escape: "close",
+      z: "close",
+      "+": "in",
+      "=": "in",
+      "-": "out",
+      0: "fit",
+      ArrowRight: "next",
+      ArrowLeft: "previous",
+    };
+    return names[key] && (() => this.lightbox.act(names[key]));
+  }
+
+  blindAction(key) {
+    if (key === "Enter") return () => this.confirm();
+    const letter = key.toUpperCase();
+    const isOption = this.all("[data-choice]").some((option) => option.dataset.choice === letter);
+    return isOption ? () => this.choose(letter) : undefined;
+  }
+
+  caseAction(key) {
+    const label = /^[1-9]$/.test(key) && this.labelling.buttons[key - 1]?.dataset.label;
+    if (label) return () => this.labelling.toggle(label);
+    const image = this.find(".mb-case > .mb-images img");
+    return {
+      ArrowRight: () => this.step(1),
+      ArrowLeft: () => this.step(-1),
+      ArrowDown: () => this.turnTo(this.active + 1),
+      ArrowUp: () => this.turnTo(this.active - 1),
+      n: () => this.labelling.note.focus(),
+      o: () => this.toggleAll(),
+      z: () => image && this.lightbox.open(image),
+      "/": () => this.find("[data-filter=text]").focus(),
+      "?": () => this.togglePanel("help"),
+      Escape: () => this.root.closest(".jp-Cell")?.focus(),
+    }[key];
+  }
+}
+
+function render({ model, el }) {
+  const root = document.createElement("div");
+  root.className = "mb-viewer mb-live tex2jax_ignore mathjax_ignore";
+  root.tabIndex = 0;
+  root.dataset.lmSuppressShortcuts = "true"; // or typing 1 would turn the cell into a heading
+  root.innerHTML = '<div class="mb-error">Waiting for the kernel…</div>';
+  el.append(root);
+
+  const viewer = new Viewer(root, model);
+  const receive = (message, buffers) => viewer.receive(message, buffers);
+  model.on("msg:custom", receive);
+  viewer.send({ type: "ready" });
+  return () => {
+    model.off("msg:custom", receive);
+    viewer.releaseImages();
+  };
+}
+
+export default { render };

@@ -1,0 +1,105 @@
+"""Reads one question of a run without reading the rest, so that stepping is quick and lean."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from medbench_utils import workspace
+from medbench_utils.store import Run
+from medbench_utils.store.journal import Journal
+from medbench_utils.store.run import JOURNAL, QUESTIONS, _question
+from medbench_utils.types import Question, Record
+
+# How the store starts its rows. A row that starts otherwise is parsed in full.
+_ID = re.compile(rb'\{(?:"type":"\w+",)?"id":"([^"\\]*)"')
+
+
+class RowsById:
+    """Where each question's rows start. The file is append-only, so the places stay true."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.places: dict[str, list[int]] = {}
+        if not path.exists():
+            return
+        place = 0
+        with path.open("rb", buffering=1 << 20) as file:
+            for line in file:
+                found = _ID.match(line)
+                id_ = found[1].decode(errors="replace") if found else _parsed(line).get("id", "")
+                self.places.setdefault(id_, []).append(place)
+                place += len(line)
+
+    def rows(self, id_: str) -> Iterator[dict[str, Any]]:
+        if id_ not in self.places:
+            return
+        with self._path.open("rb") as file:
+            for place in self.places[id_]:
+                file.seek(place)
+                if (row := _parsed(file.readline())).get("id") == id_:
+                    yield row
+
+
+def _parsed(line: bytes) -> dict[str, Any]:
+    try:
+        row = json.loads(line)
+    except ValueError:
+        return {}  # a torn row was never finished
+    return row if isinstance(row, dict) else {}
+
+
+class StoredRun:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._starts = workspace.anchors()
+
+    @cached_property
+    def _questions(self) -> RowsById:
+        return RowsById(self.run.path / QUESTIONS)
+
+    @cached_property
+    def _journal(self) -> RowsById:
+        return RowsById(self.run.path / JOURNAL)
+
+    def asked(self, id_: str) -> tuple[Question, int] | None:
+        """The question as this run put it, and how many times."""
+        rows, scope = list(self._questions.rows(id_)), self.run.scope
+        if not rows or (scope and id_ not in scope):
+            return None
+        return _question(rows[-1], self._starts), scope[id_] if scope else rows[-1]["repeats"]
+
+    def attempts(self, id_: str) -> list[tuple[Question, Record]]:
+        if (asked := self.asked(id_)) is None:
+            return []
+        journal = Journal(self._journal.rows(id_), self._starts)
+        return [(asked[0], journal.record((id_, repeat))) for repeat in range(asked[1])]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A run as the results frame names it. Two halves of one benchmark count as one run."""
+
+    name: str
+    label: str
+    colour: str
+    complete: bool
+    parts: tuple[StoredRun, ...]
+
+    @property
+    def manifest(self) -> Mapping[str, Any]:
+        return self.parts[0].run.manifest
+
+    @property
+    def ablation(self) -> str:
+        """What a shortcut run changed, or nothing for an ordinary run."""
+        return str(self.manifest.get("ablation") or "")
+
+    def question(self, id_: str) -> Question | None:
+        return next((asked[0] for part in self.parts if (asked := part.asked(id_))), None)
+
+    def attempts(self, id_: str) -> list[tuple[Run, Question, Record]]:
+        return [(part.run, *each) for part in self.parts for each in part.attempts(id_)]
