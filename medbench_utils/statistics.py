@@ -34,3 +34,93 @@ def accuracy_interval(
         effective = accuracy * (1 - accuracy) / variance if variance else attempts
         size = min(max(effective, n), attempts)
     return accuracy, *wilson(accuracy * size, size, level)
+
+
+def mcnemar_p(only_a: int, only_b: int) -> float:
+    """The exact two-sided test on the questions that just one of two runs got right."""
+    from scipy.special import bdtr
+
+    if only_a == only_b:
+        return 1.0
+    return min(1.0, 2 * float(bdtr(min(only_a, only_b), only_a + only_b, 0.5)))
+
+
+def tango(only_a: int, only_b: int, n: int, level: float = 0.95) -> tuple[float, float]:
+    """Tango's (1998) score interval for the difference of two paired proportions."""
+    from scipy.optimize import brentq
+
+    z = NormalDist().inv_cdf((1 + level) / 2)
+
+    def upper(gained: int, lost: int) -> float:
+        def excess(gap: float) -> float:
+            b = (2 * n - gained + lost) * gap - gained - lost
+            lost_share = (math.sqrt(max(b * b + 8 * n * lost * gap * (1 - gap), 0)) - b) / (4 * n)
+            variance = max(n * (2 * lost_share + gap * (1 - gap)), 0)
+            return gained - lost - n * gap + z * math.sqrt(variance)
+
+        return 1.0 if gained == n else float(brentq(excess, (gained - lost) / n + 1e-9, 1))
+
+    return -upper(only_b, only_a), upper(only_a, only_b)
+
+
+def paired_test(differences: Sequence[float], level: float = 0.95) -> tuple[float, float, float]:
+    """The interval and p-value of a mean of per-question differences in accuracy.
+
+    Without repeats each difference is -1, 0 or 1, and the test is exact. With them it is the
+    paired t-test over questions.
+    """
+    from scipy.stats import ttest_1samp
+
+    n, values = len(differences), set(differences)
+    if not n:
+        return math.nan, math.nan, math.nan
+    if values <= {-1, 0, 1}:
+        only_a, only_b = sum(d > 0 for d in differences), sum(d < 0 for d in differences)
+        return *tango(only_a, only_b, n, level), mcnemar_p(only_a, only_b)
+    # Two made-up questions, each one attempt in favour of a side, keep the interval from
+    # collapsing where the runs differ on few questions or on all alike.
+    step = min(abs(value) for value in values if value)
+    test = ttest_1samp([*differences, -step, step], 0)
+    low, high = test.confidence_interval(level)
+    return max(float(low), -1), min(float(high), 1), float(test.pvalue)
+
+
+def detectable_gap(n: int, mean_square: float, power: float = 0.8, alpha: float = 0.05) -> float:
+    """The smallest true gap that a paired test on n questions finds with this power (Connor 1987).
+
+    `mean_square` is that of the per-question differences: without repeats, the discordant share.
+    It is NaN where n is too small for any gap.
+    """
+    from scipy.optimize import brentq
+
+    z_alpha, z_power = NormalDist().inv_cdf(1 - alpha / 2), NormalDist().inv_cdf(power)
+
+    def shortfall(gap: float) -> float:
+        discordant = max(mean_square, gap)  # runs cannot differ by more than they disagree
+        spread = math.sqrt(discordant - gap * gap)
+        return gap * math.sqrt(n) - z_alpha * math.sqrt(discordant) - z_power * spread
+
+    return float(brentq(shortfall, 1e-12, 1)) if shortfall(1) > 0 else math.nan
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjustment for testing several pairs. A NaN is no test, and stays NaN."""
+    order = sorted((p, index) for index, p in enumerate(p_values) if not math.isnan(p))
+    adjusted, floor = [math.nan] * len(p_values), 0.0
+    for rank, (p, index) in enumerate(order):
+        adjusted[index] = floor = max(floor, min(1.0, p * (len(order) - rank)))
+    return adjusted
+
+
+def bootstrap_mean(
+    values: Sequence[float], level: float = 0.95, resamples: int = 4000
+) -> tuple[float, float, float]:
+    """A mean with its percentile interval. The seed is fixed, so the same values give the same."""
+    import numpy as np
+
+    if not len(values):
+        return math.nan, math.nan, math.nan
+    data, random = np.sort(np.asarray(values, dtype=float)), np.random.default_rng(0)
+    means = [random.choice(data, len(data)).mean() for _ in range(resamples)]
+    low, high = np.quantile(means, [(1 - level) / 2, (1 + level) / 2])
+    return float(data.mean()), float(low), float(high)

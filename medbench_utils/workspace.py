@@ -1,10 +1,13 @@
 """Where the user's data and runs are, and where the files that ship with the package are."""
 
+import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 MARKER = ".medbench"
 HIDE_QUESTIONS = "MEDBENCH_HIDE_QUESTIONS"
+INPUT_LOG = "MEDBENCH_INPUT_LOG"
 
 
 def root() -> Path:
@@ -61,3 +64,10 @@ def can_quote(benchmark: str) -> bool:
     """False while a report is built for publication: only demo questions may appear in it."""
     is_demo = benchmark.partition(":")[0] in ("demo", "demo-text", "demo-mm")
     return is_demo or not os.environ.get(HIDE_QUESTIONS)
+
+
+def note_inputs(kind: str, items: Iterable[dict[str, object]]) -> None:
+    """While a report is built, logs what its notebooks read, so that it can say what it shows."""
+    if log := os.environ.get(INPUT_LOG):
+        with Path(log).open("a", encoding="utf-8") as file:
+            file.writelines(json.dumps({"kind": kind, **item}) + "\n" for item in items)

@@ -2,6 +2,11 @@
 
 from medbench_utils.benchmarks.audit import audit
 from medbench_utils.benchmarks.catalogue import NAMES
-from medbench_utils.benchmarks.loading import ensure_images, load_benchmark, make_benchmark
+from medbench_utils.benchmarks.loading import (
+    ensure_images,
+    is_on_disk,
+    load_benchmark,
+    make_benchmark,
+)
 
-__all__ = ["NAMES", "audit", "ensure_images", "load_benchmark", "make_benchmark"]
+__all__ = ["NAMES", "audit", "ensure_images", "is_on_disk", "load_benchmark", "make_benchmark"]

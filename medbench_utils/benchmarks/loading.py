@@ -1,6 +1,6 @@
 """Loads a benchmark by name or path, and makes sure that its images are there."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from medbench_utils.benchmarks.catalogue import (
     DataFile,
     unknown_benchmark,
 )
+from medbench_utils.benchmarks.own_file import read_own_file
 from medbench_utils.benchmarks.rows import read_questions
 from medbench_utils.errors import InputError
 from medbench_utils.files import digest
@@ -21,10 +22,13 @@ from medbench_utils.images import image_hash, open_image
 from medbench_utils.types import Benchmark, Question
 
 
-def load_benchmark(name: str | Path, split: str = "test") -> Benchmark:
+def load_benchmark(
+    name: str | Path, split: str = "test", *, columns: Mapping[str, str] | None = None
+) -> Benchmark:
     """A benchmark by its name, fetched if need be, or the questions in a file of your own.
 
     Another split than `test` can also be named after a colon, as in `medxpertqa-mm:dev`.
+    `columns` names a file's columns by role, as in `{"key": "gold"}`.
     """
     name = str(name)
     base, _, named_split = name.partition(":")
@@ -32,6 +36,9 @@ def load_benchmark(name: str | Path, split: str = "test") -> Benchmark:
         return _load_demo(base, named_split or split)
     if base in CATALOGUE:
         return _load_published(base, named_split or split)
+    if (file := Path(name).expanduser()).exists():
+        _check_split(name, split, ["test"])
+        return make_benchmark(file.name, read_own_file(file, columns or {}))
     raise unknown_benchmark(name)
 
 
@@ -63,7 +70,20 @@ def _benchmark(
 
     # Keys and tags are left out: correcting them changes no reply, so it must cost no new run.
     content = [(q.id, q.stem, list(q.options.items()), [*map(image, q.images)]) for q in questions]
-    return Benchmark(name, tuple(questions), digest(content), family, len(questions))
+    content_hash = digest(content)
+    workspace.note_inputs("data", [{"name": name, "n": len(questions), "hash": content_hash}])
+    return Benchmark(name, tuple(questions), content_hash, family, len(questions))
+
+
+def is_on_disk(name: str) -> bool:
+    """Whether `load_benchmark(name)` needs no download."""
+    if name not in CATALOGUE:
+        return name in DEMO_NAMES or Path(name).is_file()
+    entry = CATALOGUE[name]
+    files = [entry.splits["test"], entry.sample]
+    if entry.family in CATALOGUE:
+        files.append(CATALOGUE[entry.family].splits["test"])
+    return all((workspace.data_dir() / file.path).is_file() for file in files if file)
 
 
 def _check_split(name: str, split: str, splits: Iterable[str]) -> None:

@@ -16,6 +16,7 @@ from medbench_utils.cli.common import (
     print_json,
     read_ids,
 )
+from medbench_utils.cli.importing import add_column_flag
 
 EXTRACTOR_HELP = "default, official, official-r1, official-qvq, or source for an import's own"
 
@@ -35,6 +36,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--limit", type=int, metavar="N", help="only the first N questions")
     parser.add_argument("--ids", type=Path, metavar="FILE", help="only these ids, one a line")
     parser.add_argument("--split", default="test", help="default: test")
+    add_column_flag(parser, "a column of your own file, such as key=gold; may be repeated")
     parser.add_argument("--repeats", type=int, default=1, metavar="N", help="tries per question")
     parser.add_argument("--temperature", type=float, help="default: the method's own")
     parser.add_argument("--max-tokens", type=int, metavar="N", help="default: the method's own")
@@ -58,7 +60,7 @@ def run(arguments: Namespace) -> int:
 
     same_name = ("limit", "repeats", "temperature", "max_tokens", "seed", "label", "retries")
     finished = evaluate(
-        load_benchmark(arguments.benchmark, arguments.split),
+        load_benchmark(arguments.benchmark, arguments.split, columns=dict(arguments.column)),
         arguments.model,
         arguments.method,
         base_url=base_url(arguments),

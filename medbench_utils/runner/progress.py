@@ -37,6 +37,7 @@ def progress_bar(tally: Tally, title: str, show: bool) -> Iterator[Callable[[], 
         desc=title,
         unit="q",
         miniters=0,
+        smoothing=0,  # replies come in bursts, so only the overall rate predicts the end
         mininterval=10 if is_log else 0.2,
     ) as bar:
 

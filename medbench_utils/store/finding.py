@@ -10,6 +10,7 @@ from medbench_utils.errors import InputError
 from medbench_utils.store.run import MANIFEST, Run, open_run
 
 RunLike = str | Path | Run
+COMBINED = "+"  # joins the names of runs that are read as one
 
 
 def runs_in(folder: Path) -> list[Run]:
@@ -59,6 +60,10 @@ def _matching(wanted: RunLike, known: list[Run]) -> list[Run]:
     if (Path(wanted) / MANIFEST).is_file():
         return [open_run(Path(wanted).resolve())]
     text = str(wanted)
+    if COMBINED in text and "--" in text:
+        return [run for part in text.split(COMBINED) for run in _matching(part, known)]
+    if (workspace.runs_dir() / text / MANIFEST).is_file():
+        return [open_run(workspace.runs_dir() / text)]
     found = [
         run
         for run in known

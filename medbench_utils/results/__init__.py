@@ -1,0 +1,17 @@
+"""The one tidy frame that all statistics, tables and figures read."""
+
+from medbench_utils.results.loading import default_benchmark, load_results, questions_of
+from medbench_utils.results.naming import labels, short_model
+from medbench_utils.results.summary import chance, headline, shortlist, summarise
+
+__all__ = [
+    "chance",
+    "default_benchmark",
+    "headline",
+    "labels",
+    "load_results",
+    "questions_of",
+    "short_model",
+    "shortlist",
+    "summarise",
+]

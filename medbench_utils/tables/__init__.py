@@ -1,0 +1,14 @@
+"""Tables as a paper prints them, and the published numbers."""
+
+from medbench_utils.tables.formats import Table
+from medbench_utils.tables.published import load_published
+from medbench_utils.tables.scores import calibration_table, extractor_table, pair_table, score_table
+
+__all__ = [
+    "Table",
+    "calibration_table",
+    "extractor_table",
+    "load_published",
+    "pair_table",
+    "score_table",
+]
