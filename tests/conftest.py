@@ -1,9 +1,15 @@
+import json
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+from servers import chat_server
+
+from medbench_utils.cli import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -55,3 +61,25 @@ def mab_outputs(shared, tmp_path_factory):
     shutil.unpack_archive(shared / "outputs/medagentsbench-output.tar.xz", folder, filter="data")
     yield folder / "output"
     shutil.rmtree(folder)
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Starts scripted chat servers, and shortens the waits between retries."""
+    monkeypatch.setattr("medbench_utils.runner.throttle.FIRST_WAIT", 0.002)
+    with ExitStack() as stack:
+        yield lambda script: stack.enter_context(chat_server(script))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `medbench` in this process. `rows` are the JSON lines that it printed."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(each) for each in arguments])
+        out, err = capsys.readouterr()
+        rows = [json.loads(line) for line in out.splitlines()] if "--json" in arguments else []
+        return SimpleNamespace(status=status, out=out, err=err, rows=rows)
+
+    return run
