@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -100,6 +101,10 @@ def _server(folder, environment):
     # The user's own settings, layout and history stay out of it.
     private = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     own = {name: str(folder / ".jupyter" / name.lower()) for name in private}
+    settings = Path(own["JUPYTER_CONFIG_DIR"], "lab/user-settings/@jupyterlab/apputils-extension")
+    settings.mkdir(parents=True, exist_ok=True)
+    # Otherwise a question about news covers a corner of the page.
+    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}', "utf-8")
     log = folder / ".jupyterlab.log"
     with log.open("wb") as output:
         process = subprocess.Popen(

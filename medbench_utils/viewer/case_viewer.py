@@ -25,6 +25,7 @@ from medbench_utils.viewer.reading import Reading
 if TYPE_CHECKING:
     from medbench_utils.viewer.live import LiveViewer
 
+PREVIEW_CHARACTERS = 100_000
 WITHHELD = "Cases are left out, because this benchmark's questions must not be published."
 
 
@@ -97,8 +98,8 @@ class CaseViewer:
             facts = desk.collection.facts.loc[ids].reset_index()
             return facts.assign(family=desk.collection.family)
         rows = desk.collection.results
-        rows = rows[rows["run"] == desk.filters["run"]] if "run" in desk.filters else rows
-        return rows[rows["question_id"].isin(ids)].reset_index(drop=True)
+        runs = [desk.filters["run"]] if "run" in desk.filters else list(desk.collection.runs)
+        return rows[rows["run"].isin(runs) & rows["question_id"].isin(ids)].reset_index(drop=True)
 
     def save_html(self, path: str | Path) -> Path:
         """Writes the current case as one file, with full-size images and transcripts."""
@@ -115,7 +116,8 @@ class CaseViewer:
         if not self._quotable:
             return self._chart + notice(WITHHELD)
         pictures = Pictures(live=False, previews=not whole)
-        case, _, _ = desk.draw(Folds(live=False), pictures, transcripts=whole)
+        folds = Folds(live=False) if whole else Folds(live=False, budget=PREVIEW_CHARACTERS)
+        case, _, _ = desk.draw(folds, pictures, transcripts=whole)
         if whole or not desk.ids:
             return self._chart + case
         place = f"Case {desk.position + 1:,} of {len(desk.ids):,}"

@@ -76,15 +76,18 @@ class Collection:
     def _find_runs(self, runs: Runs, ids: list[str] | None) -> list[Run]:
         if runs is None and self._named is None:
             self._named = _benchmark_with(ids)
-        if isinstance(self._named, str) and (list_runs(self._named) or runs is not None):
-            return find_runs(runs, self._named if list_runs(self._named) else None)
-        if runs is not None:
+        if isinstance(self._named, str) and list_runs(self._named):
+            return find_runs(runs, self._named)
+        if self._named is None:
             found = find_runs(runs)
-            self._named = self._named or (_one_family(found) if found else default_benchmark())
+            self._named = _one_family(found) if found else default_benchmark()
             return found
         # A subset that has no runs of its own is shown with the runs on its whole benchmark.
         self._named = self.benchmark
-        return list_runs(self.benchmark.family)
+        found = find_runs(runs, self.benchmark.family)
+        if found and (family := _one_family(found)) != self.benchmark.family:
+            raise _mixed([self.benchmark.family, family])
+        return found
 
     def place(self, label: Label) -> tuple[str, str, int] | None:
         """A label's run, id and repeat as in `results`, or None if its run is not shown here."""

@@ -1,6 +1,7 @@
 """Turns other people's text into HTML in which it stays text."""
 
 import html
+import math
 import re
 from collections.abc import Callable
 from itertools import groupby
@@ -86,19 +87,29 @@ def notice(text: str) -> str:
 
 
 class Folds:
-    """Makes folded sections. In a live viewer each is rendered when it is first opened."""
+    """Makes folded sections. In a live viewer each is rendered when it is first opened.
 
-    def __init__(self, *, live: bool) -> None:
-        self.live = live
+    On a static page, closed sections are left out once they add up to `budget` characters.
+    """
+
+    def __init__(self, *, live: bool, budget: float = math.inf) -> None:
+        self._live, self._budget = live, budget
         self.waiting: list[Callable[[], str]] = []
 
     def __call__(
         self, summary: str, body: Callable[[], str], *, open_: bool = False, attributes: str = ""
     ) -> str:
-        if self.live and not open_:
+        if open_:
+            content = body()
+        elif self._live:
+            content = ""
             attributes += f' data-fold="{len(self.waiting)}"'
             self.waiting.append(body)
-        content = body() if open_ or not self.live else ""
+        elif (before := self._budget) > 0:
+            content = body()
+            self._budget = before - len(content)
+        else:
+            content = "Left out to keep the notebook small. <code>medbench case</code> writes it."
         return (
             f"<details {attributes}{' open' * open_}><summary>{summary}</summary>"
             f'<div class="mb-fold">{content}</div></details>'

@@ -50,7 +50,7 @@ def open_case(
     if question.steps:
         steps = "".join(f"<li>{escape(step)}</li>" for step in question.steps)
         below += context.fold("Reference reasoning", lambda: f"<ol>{steps}</ol>")
-    heading = "".join(map(chip, question.tags.values())) + _tally(attempts)
+    heading = "".join(map(chip, question.tags.values())) + _tally(question.key, attempts)
     answers = "".join(cards) or '<div class="mb-quiet">No run has answered this question.</div>'
     return _layout(context, heading, remark, "".join(options), below, answers)
 
@@ -71,12 +71,11 @@ def _layout(
 ) -> str:
     question = context.question
     images = context.pictures(question.images)
-    long = " mb-long" * (len(question.stem) > 400)
     return (
         f'<div class="mb-case{" mb-with-images" * bool(images)}">'
         f'<div class="mb-head"><b class="mb-id">{escape(question.id)}</b>{heading}</div>{images}'
         f'<div class="mb-question">{notice(remark) if remark else ""}'
-        f'<div class="mb-stem{long}">{vignette(question.stem)}</div>'
+        f'<div class="mb-stem">{vignette(question.stem)}</div>'
         f'<div class="mb-options">{options}</div>{below}</div>'
         f'<div class="mb-answers">{answers}</div></div>'
     )
@@ -94,15 +93,16 @@ def _option(context: Context, letter: str, attempts: Sequence[Attempt]) -> str:
     kind = "mb-key" if is_key else "mb-picked" * bool(picks)
     return (
         f'<div class="mb-option {kind}"><b>{escape(letter)}</b>'
-        f"<span>{escape(question.options[letter])} {chip('key', 'mb-key') * is_key}</span>"
-        f'<span class="mb-picks">{"".join(picks)}</span></div>'
+        f"<span>{escape(question.options[letter])} {chip('key', 'mb-key') * is_key}"
+        f'<span class="mb-picks">{"".join(picks)}</span></span></div>'
     )
 
 
-def _tally(attempts: Sequence[Attempt]) -> str:
+def _tally(key: str | None, attempts: Sequence[Attempt]) -> str:
     outcomes = [attempt.outcome for attempt in attempts]
     counts = [f"{outcomes.count(each)} {each}" for each in dict.fromkeys(sorted(outcomes))]
-    return f'<span class="mb-tally">{", ".join(counts)}</span>'
+    parts = " · ".join([f"<b>Key {escape(key)}</b>", *counts])
+    return f'<span class="mb-tally">{parts}</span>'
 
 
 def static(content: str) -> str:

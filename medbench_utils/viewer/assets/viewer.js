@@ -346,7 +346,8 @@ class Viewer {
 
   caseAction(key) {
     const label = /^[1-9]$/.test(key) && this.labelling.buttons[key - 1]?.dataset.label;
-    if (label) return () => this.labelling.toggle(label);
+    // Between two cases it is not clear which one is meant.
+    if (label) return () => this.travelling || this.labelling.toggle(label);
     const image = this.find(".mb-case > .mb-images img");
     return {
       ArrowRight: () => this.step(1),
