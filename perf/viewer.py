@@ -7,6 +7,7 @@ import os
 import platform
 import random
 import statistics
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -22,9 +23,7 @@ from medbench_utils.types import Answer, Call, Message, Question, Record, Reply
 
 QUESTIONS, RUNS, STEPS = 2000, 10, 500
 LARGEST = (4248, 2144)  # MedXpertQA's largest image
-WORDS = (
-    "the patient has fever with a **raised** count and so we favour infection over tumour".split()
-)
+SENTENCE = "the patient has fever with a **raised** count so we favour infection over tumour"
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 OPEN = "mb.view_cases(benchmark='synthetic')"
 
@@ -44,7 +43,7 @@ def make_runs(images):
     chance = random.Random(0)
 
     def prose(words):
-        return " ".join(chance.choices(WORDS, k=words))
+        return " ".join(chance.choices(SENTENCE.split(), k=words))
 
     def two_turns(question):
         first = (Message("user", question.text, question.images),)
@@ -68,7 +67,7 @@ def make_runs(images):
 
 class Kernel:
     def __enter__(self):
-        self.manager, self.client = start_new_kernel()
+        self.manager, self.client = start_new_kernel(stderr=subprocess.DEVNULL)
         return self
 
     def __exit__(self, *_):
@@ -105,11 +104,11 @@ def seconds(action, *arguments, **keywords):
     return time.perf_counter() - start
 
 
-def measure_opening(when):
+def measure_opening():
     with Kernel() as kernel:
         importing = seconds(kernel.run, "import medbench_utils as mb, anywidget; mb.view_cases")
         opening = seconds(kernel.open_viewer)
-    print(f"open, {when}: {opening:.2f} s, after {importing:.2f} s of imports")
+    print(f"open: {opening:.2f} s, after {importing:.2f} s of imports")
 
 
 def measure_use():
@@ -125,6 +124,8 @@ def measure_use():
         slow = statistics.quantiles(times, n=20)[-1]
         print(f"next case: median {statistics.median(times):.0f} ms, 95th percentile {slow:.0f} ms")
         print(f"kernel memory by step: {memory}")
+        scoring = seconds(kernel.ask, "case", type="filter", filters={"outcome": "wrong"})
+        print(f"first filter on answers, which scores the runs: {scoring:.2f} s")
         for filters in ({"all_wrong": True}, {"text": "tumour"}, {"reply": "no such words"}):
             took = seconds(kernel.ask, "case", type="filter", filters=filters)
             print(f"filter {filters}: {took:.2f} s")
@@ -139,9 +140,8 @@ def main():
         size = sum(path.stat().st_size for path in images) / 1e6
         print(f"{platform.platform()}, {os.cpu_count()} cores, load {psutil.getloadavg()[0]:.1f}")
         print(f"{QUESTIONS:,} questions, {RUNS} runs, six images a case ({size:.1f} MB)")
-        measure_opening("runs never scored")
         for _ in range(3):
-            measure_opening("scores cached")
+            measure_opening()
         measure_use()
 
 

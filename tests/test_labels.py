@@ -105,7 +105,8 @@ def test_a_person_corrects_a_model_and_both_labels_are_kept(run):
 def test_two_processes_of_one_reviewer_lose_nothing(run):
     script = (
         "import sys; from medbench_utils.labels import Label, save_labels\n"
-        "for i in range(40): save_labels([Label('r--1', f'{sys.argv[1]}{i}', 'x', 'r1', 'n' * 9000)])"
+        "for i in range(40):\n"
+        "    save_labels([Label('r--1', f'{sys.argv[1]}{i}', 'x', 'r1', 'n' * 9000)])"
     )
     writers = [subprocess.Popen([sys.executable, "-c", script, name]) for name in "ab"]
     assert [each.wait() for each in writers] == [0, 0]

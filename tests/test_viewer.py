@@ -26,7 +26,9 @@ Q = [*DEMO[:5], DEMO["demo-mm-21"]]
 
 @pytest.fixture
 def runs():
-    """alpha: right, right, wrong, wrong, failed, right. beta: right, wrong, wrong, cut off, right, missing."""
+    """alpha: right, right, wrong, wrong, failed, right.
+    beta: right, wrong, wrong, cut off, right, missing.
+    """
     misread = f"I think that ({Q[1].key}) fits best.\n\nAnswer: {Q[1].key}"
     alpha = [
         *(picks(Q[0], Q[0].key), said(Q[1], misread)),

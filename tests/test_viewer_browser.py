@@ -50,7 +50,8 @@ def run_and_show(lab):
 
 def step_by_keyboard(lab, viewer, expect):
     def image_and_answers():
-        script = "async (image) => { await image.decode(); return (await (await fetch(image.src)).blob()).size }"
+        script = "async (image) => (await (await fetch(image.src)).blob()).size"
+        viewer.locator(".mb-images img").first.evaluate("image => image.decode()")
         size = viewer.locator(".mb-images img").first.evaluate(script)
         return size, viewer.locator(".mb-answers").inner_text()
 

@@ -14,9 +14,10 @@ from medbench_utils.errors import InputError
 from medbench_utils.files import write_text
 from medbench_utils.labels import default_reviewer
 from medbench_utils.viewer import page
+from medbench_utils.viewer.arguments import BenchmarkLike, Cases, Runs
 from medbench_utils.viewer.cards import CardHtml
 from medbench_utils.viewer.chart import slice_chart
-from medbench_utils.viewer.collection import BenchmarkLike, Cases, Collection, Runs
+from medbench_utils.viewer.collection import Collection
 from medbench_utils.viewer.desk import Desk
 from medbench_utils.viewer.markup import Folds, notice
 from medbench_utils.viewer.pictures import Pictures
@@ -98,8 +99,8 @@ class CaseViewer:
             facts = desk.collection.facts.loc[ids].reset_index()
             return facts.assign(family=desk.collection.family)
         rows = desk.collection.results
-        runs = [desk.filters["run"]] if "run" in desk.filters else list(desk.collection.runs)
-        return rows[rows["run"].isin(runs) & rows["question_id"].isin(ids)].reset_index(drop=True)
+        rows = rows[rows["run"] == desk.filters["run"]] if "run" in desk.filters else rows
+        return rows[rows["question_id"].isin(ids)].reset_index(drop=True)
 
     def save_html(self, path: str | Path) -> Path:
         """Writes the current case as one file, with full-size images and transcripts."""

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -14,15 +11,13 @@ from medbench_utils.errors import InputError
 from medbench_utils.figures import model_colour
 from medbench_utils.labels import Label, Target, run_hash
 from medbench_utils.results import default_benchmark, load_results, questions_of
-from medbench_utils.scoring import UNFINISHED, Verdict, score_record
-from medbench_utils.store import Run, RunLike, find_runs, list_runs
-from medbench_utils.store.finding import COMBINED
+from medbench_utils.results.naming import heads
+from medbench_utils.scoring import UNFINISHED, Verdict, check_extractor, score_record
+from medbench_utils.store import Run, find_runs, list_runs
 from medbench_utils.types import Benchmark, Question, Record, measures, with_tags
+from medbench_utils.viewer import arguments
+from medbench_utils.viewer.arguments import BenchmarkLike, Cases, Runs
 from medbench_utils.viewer.stored import Source, StoredRun
-
-Cases = Any  # a DataFrame with `question_id`, one id, or several ids
-Runs = RunLike | Iterable[RunLike] | None
-BenchmarkLike = str | Path | Benchmark | None
 
 
 @dataclass(frozen=True)
@@ -51,42 +46,44 @@ class Collection:
     """The questions and runs of one family of benchmarks."""
 
     def __init__(self, cases: Cases, runs: Runs, benchmark: BenchmarkLike, extractor: str) -> None:
-        ids = _ids_of(cases)
+        check_extractor(extractor)
+        ids = arguments.ids_of(cases)
         self.extractor = extractor
-        self.reasons = _reasons_of(cases)
-        self._named = _benchmark_of(cases) if benchmark is None and runs is None else benchmark
-        found = self._find_runs(_runs_of(cases) if runs is None else runs, ids)
-        self.family = _one_family(found) if found else self.benchmark.family
+        self.reasons = arguments.reasons_of(cases)
+        self._named = (
+            arguments.benchmark_of(cases) if benchmark is None and runs is None else benchmark
+        )
+        found = self._find_runs(arguments.runs_of(cases) if runs is None else runs, ids)
+        self.family = arguments.one_family(found) if found else self.benchmark.family
         if isinstance(self._named, Benchmark):
             ids = [question.id for question in self._named] if ids is None else ids
-        results = load_results(found, extractor=extractor, combine=True)
-        in_runs = dict.fromkeys(results["question_id"].tolist())
+        sources = _sources(found)
+        in_runs = dict.fromkeys(id_ for source in sources for id_ in source.ids)
         if ids is None:
             ids = list(in_runs) if found else [question.id for question in self.benchmark]
         elif elsewhere := [id_ for id_ in ids if id_ not in in_runs]:
             self.benchmark.select(elsewhere)  # names the ids that do not exist
-        self.ids = ids
-        self.results = results[results["question_id"].isin(ids)]
-        self._found = found
-        self.runs = _sources(self.results, found)
+        self.ids, self._found = ids, found
+        wanted = set(ids)
+        self.runs = {each.name: each for each in sources if not wanted.isdisjoint(each.ids)}
         self._places = {
             run_hash(part.run.name): name for name, each in self.runs.items() for part in each.parts
         } | {self.family: ""}
 
     def _find_runs(self, runs: Runs, ids: list[str] | None) -> list[Run]:
         if runs is None and self._named is None:
-            self._named = _benchmark_with(ids)
+            self._named = arguments.benchmark_with(ids)
         if isinstance(self._named, str) and list_runs(self._named):
             return find_runs(runs, self._named)
         if self._named is None:
             found = find_runs(runs)
-            self._named = _one_family(found) if found else default_benchmark()
+            self._named = arguments.one_family(found) if found else default_benchmark()
             return found
         # A subset that has no runs of its own is shown with the runs on its whole benchmark.
         self._named = self.benchmark
         found = find_runs(runs, self.benchmark.family)
-        if found and (family := _one_family(found)) != self.benchmark.family:
-            raise _mixed([self.benchmark.family, family])
+        if found and (family := arguments.one_family(found)) != self.benchmark.family:
+            raise arguments.mixed_families([self.benchmark.family, family])
         return found
 
     def place(self, label: Label) -> tuple[str, str, int] | None:
@@ -136,26 +133,30 @@ class Collection:
         return [name for name, count in counts.items() if 1 < count <= 60]
 
     @cached_property
-    def facts(self) -> pd.DataFrame:
-        """A row per question, indexed by id: its key, measures and tags."""
-        columns = list(self.results.columns)
-        # The results end with each question's measures and tags.
-        own = ["question_id", "key", *columns[columns.index("n_options") :]]
-        plain = [name for name, source in self.runs.items() if not source.ablation]
-        asked = self.results.loc[self.results["run"].isin(plain), own]
-        asked = asked.drop_duplicates("question_id")
-        others = map(self.question, sorted(set(self.ids) - set(asked["question_id"].tolist())))
-        rows = [
-            with_tags({"question_id": each.id, "key": each.key, **measures(each)}, each.tags)
-            for each in others
-        ]
-        frame = pd.DataFrame([*asked.to_dict("records"), *rows])
-        frame = frame.reindex(columns=list(dict.fromkeys([*own, *frame.columns])))
-        return frame.set_index("question_id").reindex(self.ids)
+    def results(self) -> pd.DataFrame:
+        """Scored when a filter or chart first needs it: for new runs that takes seconds."""
+        rows = load_results(self._found, extractor=self.extractor, combine=True)
+        return rows[rows["question_id"].isin(self.ids) & rows["run"].isin(list(self.runs))]
 
     @cached_property
-    def searchable(self) -> dict[str, str]:
-        return {id_: f"{id_} {self.question(id_).text}".casefold() for id_ in self.ids}
+    def questions(self) -> list[Question]:
+        """`question` for every id, reading each file once."""
+        known: dict[str, Question] = {}
+        wanted = set(self.ids)
+        for part in (p for each in self.runs.values() if not each.ablation for p in each.parts):
+            if not wanted.isdisjoint(part.repeats.keys() - known.keys()):
+                known = part.run.questions() | known
+        return [known.get(id_) or self.question(id_) for id_ in self.ids]
+
+    @cached_property
+    def facts(self) -> pd.DataFrame:
+        """A row per question, indexed by id: its key, measures and tags."""
+        rows = [
+            with_tags({"question_id": each.id, "key": each.key, **measures(each)}, each.tags)
+            for each in self.questions
+        ]
+        columns = None if rows else ["question_id", "key", "n_options", "n_images", "length"]
+        return pd.DataFrame(rows, columns=columns).set_index("question_id")
 
     @cached_property
     def disputed(self) -> set[tuple[str, str, int]]:
@@ -169,89 +170,11 @@ class Collection:
         return set(default.index[default["prediction"].fillna("") != letters])
 
 
-def _sources(results: pd.DataFrame, found: list[Run]) -> dict[str, Source]:
-    by_name = {run.name: run for run in found}
-    sources = {}
-    for row in results.drop_duplicates("run").itertuples():
-        names = [row.run] if row.run in by_name else row.run.split(COMBINED)
-        parts = tuple(StoredRun(by_name[name]) for name in names)
-        sources[row.run] = Source(row.run, row.label, model_colour(row.label), row.complete, parts)
-    return sources
-
-
-def _ids_of(cases: Cases) -> list[str] | None:
-    if cases is None:
-        return None
-    if isinstance(cases, pd.DataFrame):
-        cases = _column(cases, "question_id")
-        if cases is None:
-            raise InputError("The cases need a question_id column. Or give a list of ids.")
-    items = [cases] if isinstance(cases, str | int | Question) else cases
-    return list(
-        dict.fromkeys(each.id if isinstance(each, Question) else str(each) for each in items)
-    )
-
-
-def _column(cases: Cases, name: str) -> list[Any] | None:
-    """A column or an index level: a groupby or a pivot leaves the ids in the index."""
-    if not isinstance(cases, pd.DataFrame) or name not in [*cases.columns, *cases.index.names]:
-        return None
-    return list(cases[name] if name in cases.columns else cases.index.get_level_values(name))
-
-
-def _distinct(cases: Cases, name: str) -> list[str]:
-    values = dict.fromkeys(_column(cases, name) or ())
-    return [value for value in values if value and isinstance(value, str)]
-
-
-def _runs_of(cases: Cases) -> list[str] | None:
-    return _distinct(cases, "run") or None
-
-
-def _benchmark_of(cases: Cases) -> BenchmarkLike:
-    if isinstance(cases, Benchmark):
-        return cases
-    families = _distinct(cases, "family") or _distinct(cases, "benchmark")
-    if len(families) > 1:
-        raise _mixed(families)
-    return families[0] if families else None
-
-
-def _reasons_of(cases: Cases) -> dict[str, str]:
-    """A `reason` column says why each case was picked, as in the list of suspect questions."""
-    reasons: dict[str, dict[str, None]] = {}
-    for id_, reason in zip(
-        _column(cases, "question_id") or (), _column(cases, "reason") or (), strict=False
-    ):
-        if isinstance(reason, str):
-            reasons.setdefault(str(id_), {})[reason] = None
-    return {id_: "; ".join(each) for id_, each in reasons.items()}
-
-
-def _benchmark_with(ids: list[str] | None) -> str:
-    """With only ids to go by: the one family whose runs hold the first id, or else the usual."""
-    if not ids:
-        return default_benchmark()
-    runs = [*list_runs(), *list_runs("demo")]
-    holders: list[str] = []
-    for run in runs:
-        family = run.manifest["family"]
-        if family not in holders and StoredRun(run).asked(ids[0]):
-            holders.append(family)
-    if len(holders) > 1:
-        raise InputError(f"{' and '.join(holders)} each have an id {ids[0]!r}. Give benchmark=.")
-    return holders[0] if holders else default_benchmark()
-
-
-def _one_family(runs: list[Run]) -> str:
-    families = list(dict.fromkeys(str(run.manifest["family"]) for run in runs))
-    if len(families) > 1:
-        raise _mixed(families)
-    return families[0]
-
-
-def _mixed(families: list[str]) -> InputError:
-    return InputError(
-        f"These are on different benchmarks ({', '.join(families[:5])}), and a viewer shows one. "
-        "Keep one of them, for example with benchmark=."
-    )
+def _sources(found: list[Run]) -> list[Source]:
+    parts: dict[tuple[str, str], list[StoredRun]] = {}
+    for run, head in zip(found, heads(found, combine=True), strict=True):
+        parts.setdefault((head["run"], head["label"]), []).append(StoredRun(run))
+    return [
+        Source(name, label, model_colour(label), tuple(each))
+        for (name, label), each in parts.items()
+    ]

@@ -25,7 +25,7 @@ NAMES = (*ON_ANSWERS, "right_in", "wrong_in", "all_wrong", "text")
 def checked(collection: Collection, filters: Filters) -> dict[str, Any]:
     """Drops the filters that are off, and turns a run's label into its name."""
     kept = {k: v for k, v in filters.items() if v is not None and v is not False and v != ""}
-    valid = [*NAMES, *collection.facts.columns]
+    valid = [*NAMES, *collection.facts.columns] if kept else []
     if unknown := [name for name in kept if name not in valid]:
         raise InputError(f"There is no filter {unknown[0]!r}. Use {', '.join(valid)}.")
     for name, allowed in (("outcome", OUTCOMES), ("status", STATUSES)):
@@ -57,21 +57,27 @@ def matching(collection: Collection, filters: Filters, labels: Iterable[Label]) 
             column = collection.facts[name]
             kept &= set(column.index[column.astype(str) == str(value)])
     if words := str(filters.get("text", "")).casefold().split():
-        kept = {id_ for id_ in kept if all(word in collection.searchable[id_] for word in words)}
-    finished = collection.results[~collection.results["status"].isin(UNFINISHED)]
+        texts = ((each.id, f"{each.id} {each.text}".casefold()) for each in collection.questions)
+        kept &= {id_ for id_, text in texts if all(word in text for word in words)}
     for name, mark in (("right_in", True), ("wrong_in", False)):
         if name in filters:
-            kept &= _always(finished[finished["run"] == filters[name]], mark)
+            kept &= _always(collection, [filters[name]], mark)
     if "all_wrong" in filters:
-        models = [name for name, source in collection.runs.items() if not source.ablation]
-        by_models = finished["run"].isin(models) & (finished["origin"] != HUMAN_READER)
-        kept &= _always(finished[by_models], False)
+        models = [
+            name
+            for name, source in collection.runs.items()
+            if not source.ablation and source.manifest["origin"] != HUMAN_READER
+        ]
+        kept &= _always(collection, models, False)
     if on_answers := {name: filters[name] for name in ON_ANSWERS if name in filters}:
         kept = _with_such_an_answer(collection, kept, on_answers, list(labels))
     return [id_ for id_ in collection.ids if id_ in kept]
 
 
-def _always(rows: pd.DataFrame, mark: bool) -> set[str]:
+def _always(collection: Collection, runs: list[str], mark: bool) -> set[str]:
+    """The ids on which every finished answer of these runs is right, or every one wrong."""
+    rows = _finished(collection)
+    rows = rows[rows["run"].isin(runs)]
     ids = rows["question_id"]
     return set(ids.tolist()) - set(ids[rows["correct"] != mark].tolist())
 
@@ -83,13 +89,12 @@ def _with_such_an_answer(
         # On its own, the filter also finds questions that no run answered.
         found = {each.question_id for each in _wanted(labels, filters)}
         return ids - found if filters["label"] == NO_LABEL else ids & found
-    rows = collection.results[collection.results["question_id"].isin(ids)]
+    rows = _finished(collection) if "outcome" in filters else collection.results
+    rows = rows[rows["question_id"].isin(ids)]
     for name in ("run", "status"):
         if name in filters:
             rows = rows[rows[name] == filters[name]]
     if "outcome" in filters:
-        # A failed request is never a wrong answer.
-        rows = rows[~rows["status"].isin(UNFINISHED)]
         rows = rows[rows["correct"] == (filters["outcome"] == "right")]
     columns = (rows[name].tolist() for name in ("run", "question_id", "repeat"))
     answers = set(zip(*columns, strict=True))
@@ -100,7 +105,7 @@ def _with_such_an_answer(
         labelled = {each for each in answers if each in places or ("", each[1], 0) in places}
         answers = answers - labelled if filters["label"] == NO_LABEL else labelled
     if phrase := str(filters.get("reply", "")).casefold():
-        answers = {each for each in answers if phrase in _said(collection, *each)}
+        answers &= _saying(collection, {run for run, _, _ in answers}, phrase)
     return {id_ for _, id_, _ in answers}
 
 
@@ -109,7 +114,11 @@ def _wanted(labels: list[Label], filters: Filters) -> list[Label]:
     return [each for each in labels if each.label and wanted in (ANY_LABEL, NO_LABEL, each.label)]
 
 
-def _said(collection: Collection, run: str, id_: str, repeat: int) -> str:
-    _, _, record = collection.runs[run].attempts(id_)[repeat]
-    texts = [text for call in record.calls for text in (call.reply.reasoning, call.reply.text)]
-    return "\n".join([*texts, record.answer.text if record.answer else ""]).casefold()
+def _saying(collection: Collection, runs: set[str], phrase: str) -> set[tuple[str, str, int]]:
+    parts = ((run, part) for run in runs for part in collection.runs[run].parts)
+    return {(run, *attempt) for run, part in parts for attempt in part.saying(phrase)}
+
+
+def _finished(collection: Collection) -> pd.DataFrame:
+    """A failed request is never a wrong answer."""
+    return collection.results[~collection.results["status"].isin(UNFINISHED)]

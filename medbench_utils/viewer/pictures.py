@@ -77,7 +77,8 @@ def _preview(path: Path) -> EncodedImage:
     open_image(path, decode=False)
     try:
         with Image.open(path) as image:
-            image.draft(None, (PREVIEW_PIXELS, PREVIEW_PIXELS))  # a JPEG then decodes in part
+            if image.mode in ("RGB", "L", "CMYK"):  # reducing these first saves most of the work
+                image.thumbnail((PREVIEW_PIXELS, PREVIEW_PIXELS), reducing_gap=1)
             small = to_rgb(image)
     except (OSError, ValueError, SyntaxError):
         return for_browser(path)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from medbench_utils import workspace
+from medbench_utils.files import read_lines
 from medbench_utils.store import Run
 from medbench_utils.store.journal import Journal
 from medbench_utils.store.run import JOURNAL, QUESTIONS, _question
@@ -44,6 +45,14 @@ class RowsById:
                     yield row
 
 
+def _outcomes(journal: Path) -> Iterator[dict[str, Any]]:
+    """Calls are nearly all of a journal's bytes, so they are passed over unparsed."""
+    if journal.exists():
+        with journal.open("rb", buffering=1 << 20) as file:
+            rows = (_parsed(line) for line in file if not line.startswith(b'{"type":"call"'))
+            yield from (row for row in rows if row.get("type") == "outcome")
+
+
 def _parsed(line: bytes) -> dict[str, Any]:
     try:
         row = json.loads(line)
@@ -65,12 +74,34 @@ class StoredRun:
     def _journal(self) -> RowsById:
         return RowsById(self.run.path / JOURNAL)
 
+    @cached_property
+    def repeats(self) -> Mapping[str, int]:
+        """The ids that were asked for, and how many times each."""
+        rows = read_lines(self.run.path / QUESTIONS)
+        return self.run.scope or {row["id"]: row["repeats"] for row in rows}
+
+    @cached_property
+    def complete(self) -> bool:
+        outcomes = _outcomes(self.run.path / JOURNAL)
+        answered = {(row["id"], row["repeat"]): "answer" in row for row in outcomes}
+        return all(
+            answered.get((id_, repeat))
+            for id_, count in self.repeats.items()
+            for repeat in range(count)
+        )
+
+    def saying(self, phrase: str) -> Iterator[tuple[str, int]]:
+        """The id and repeat of each attempt whose replies or thinking hold a casefolded phrase."""
+        for row in read_lines(self.run.path / JOURNAL):
+            said = row.get("reply") or row.get("answer") or {}
+            if any(phrase in said.get(part, "").casefold() for part in ("text", "reasoning")):
+                yield row["id"], row["repeat"]
+
     def asked(self, id_: str) -> tuple[Question, int] | None:
         """The question as this run put it, and how many times."""
-        rows, scope = list(self._questions.rows(id_)), self.run.scope
-        if not rows or (scope and id_ not in scope):
+        if id_ not in self.repeats:
             return None
-        return _question(rows[-1], self._starts), scope[id_] if scope else rows[-1]["repeats"]
+        return _question([*self._questions.rows(id_)][-1], self._starts), self.repeats[id_]
 
     def attempts(self, id_: str) -> list[tuple[Question, Record]]:
         if (asked := self.asked(id_)) is None:
@@ -86,7 +117,6 @@ class Source:
     name: str
     label: str
     colour: str
-    complete: bool
     parts: tuple[StoredRun, ...]
 
     @property
@@ -97,6 +127,14 @@ class Source:
     def ablation(self) -> str:
         """What a shortcut run changed, or nothing for an ordinary run."""
         return str(self.manifest.get("ablation") or "")
+
+    @property
+    def complete(self) -> bool:
+        return all(part.complete for part in self.parts)
+
+    @property
+    def ids(self) -> list[str]:
+        return [id_ for part in self.parts for id_ in part.repeats]
 
     def question(self, id_: str) -> Question | None:
         return next((asked[0] for part in self.parts if (asked := part.asked(id_))), None)

@@ -1,7 +1,7 @@
 // The browser's side of the viewer. All HTML comes from the kernel, which has escaped its text.
 
 const PATIENCE_MS = 4000;
-const SILENT_KERNEL = "Waiting for the kernel. If it was restarted, run this cell again.";
+const SILENT_KERNEL = "The kernel is busy. If it was restarted, run this cell again.";
 
 class Viewer {
   constructor(root, model) {
