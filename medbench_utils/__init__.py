@@ -49,7 +49,7 @@ _PUBLIC = {
     "workspace": ["can_quote"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
-_SUBMODULES = ["figures"]
+_SUBMODULES = ["figures", "medxpertqa_paper"]
 __all__ = sorted([*_HOMES, *_SUBMODULES])
 
 
