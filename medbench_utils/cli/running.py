@@ -1,7 +1,7 @@
 """`medbench run` and `medbench score`."""
 
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +12,29 @@ from medbench_utils.cli.common import (
     add_json_flag,
     add_model_flags,
     add_options_flag,
-    base_url,
+    model_options,
     print_json,
     read_ids,
 )
 from medbench_utils.cli.importing import add_column_flag
+from medbench_utils.types import Benchmark
 
 EXTRACTOR_HELP = "default, official, official-r1, official-qvq, or source for an import's own"
 
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "run", run)
+    add_run_flags(parser)
+    parser.add_argument("--estimate", action="store_true", help="print the cost, and call nothing")
+
+    parser = add_command(commands, "score", score)
+    parser.add_argument("runs", nargs="*", metavar="RUN", help="names, folders, models or patterns")
+    parser.add_argument("--benchmark", metavar="NAME", help="only the runs on this benchmark")
+    parser.add_argument("--extractor", default="default", help=EXTRACTOR_HELP)
+    add_json_flag(parser)
+
+
+def add_run_flags(parser: ArgumentParser) -> None:
     parser.add_argument("benchmark", help="a name from `medbench fetch --list`, or your own file")
     parser.add_argument(
         "--model",
@@ -39,38 +51,40 @@ def add_commands(commands: Commands) -> None:
     add_column_flag(parser, "a column of your own file, such as key=gold; may be repeated")
     parser.add_argument("--repeats", type=int, default=1, metavar="N", help="tries per question")
     parser.add_argument("--temperature", type=float, help="default: the method's own")
-    parser.add_argument("--max-tokens", type=int, metavar="N", help="default: the method's own")
     parser.add_argument("--seed", type=int, help="default: 0")
-    parser.add_argument("--retries", type=int, default=4, metavar="N", help="default: 4")
-    parser.add_argument("--label", help="the model's name in tables and figures")
     add_json_flag(parser)
 
-    parser = add_command(commands, "score", score)
-    parser.add_argument("runs", nargs="*", metavar="RUN", help="names, folders, models or patterns")
-    parser.add_argument("--benchmark", metavar="NAME", help="only the runs on this benchmark")
-    parser.add_argument("--extractor", default="default", help=EXTRACTOR_HELP)
-    add_json_flag(parser)
+
+def benchmark_of(arguments: Namespace) -> Benchmark:
+    from medbench_utils.benchmarks import load_benchmark
+
+    return load_benchmark(arguments.benchmark, arguments.split, columns=dict(arguments.column))
+
+
+def run_options(arguments: Namespace) -> dict[str, Any]:
+    """The flags of `add_run_flags` as options of `evaluate`."""
+    return {
+        **model_options(arguments),
+        **{name: getattr(arguments, name) for name in ("limit", "repeats", "temperature", "seed")},
+        "ids": arguments.ids and read_ids(arguments.ids),
+        "method_options": dict(arguments.method_option),
+    }
 
 
 def run(arguments: Namespace) -> int:
     """Evaluate a model on a benchmark. The same command resumes."""
-    from medbench_utils.benchmarks import load_benchmark
-    from medbench_utils.runner import evaluate
+    from medbench_utils.runner import describe_estimate, estimate_plan, execute, make_plan
     from medbench_utils.scoring import score_run
 
-    same_name = ("limit", "repeats", "temperature", "max_tokens", "seed", "label", "retries")
-    finished = evaluate(
-        load_benchmark(arguments.benchmark, arguments.split, columns=dict(arguments.column)),
-        arguments.model,
-        arguments.method,
-        base_url=base_url(arguments),
-        concurrency=arguments.concurrency,
-        ids=arguments.ids and read_ids(arguments.ids),
-        model_options=dict(arguments.model_option),
-        method_options=dict(arguments.method_option),
-        **{name: getattr(arguments, name) for name in same_name},
-    )
-    headline = score_run(finished)
+    questions = benchmark_of(arguments)
+    plan = make_plan(questions, arguments.model, arguments.method, run_options(arguments))
+    expected = estimate_plan(plan)
+    if arguments.estimate:
+        print_json(expected) if arguments.json else print(describe_estimate(expected))
+        return 0
+    if expected["to_ask"]:
+        print(describe_estimate(expected), file=sys.stderr)
+    headline = score_run(execute(plan))
     print_score(headline, arguments.json)
     return 0 if headline["complete"] else INCOMPLETE
 

@@ -38,6 +38,8 @@ def fit(finder: Finder, entries: Iterable[Entry]) -> tuple[int, int]:
 
 def infer_benchmark(path: Path, entries: Sequence[Entry]) -> str:
     """Downloads nothing to compare with: only ids that name their benchmark lead to a fetch."""
+    if not any(entry.id or entry.text for entry in entries):
+        raise InputError(f"{path} gives neither an id nor a question in its rows. Add one of them.")
     shapes = {
         name
         for shape, name in ID_SHAPES.items()

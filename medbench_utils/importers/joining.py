@@ -26,8 +26,10 @@ FINDINGS = {
     "shuffled": "row(s) have their options in another order; letters were mapped back by text",
     "other_key": "row(s) have another key than ours; ours is used",
     "missing": "attempt(s) were asked for but have no row; they count as missing",
+    "unplaced": "question(s) were asked for under ids that are not ours, and have no row",
     "not_covered": "question(s) of the benchmark are not in the file, and are not counted",
 }
+MAX_REPEATS = 256
 Findings = dict[str, list[str]]
 
 
@@ -60,7 +62,14 @@ def join(path: Path, source: Source, finder: Finder) -> Joined:
     findings: Findings = defaultdict(list)
     matches = match_entries(source, finder, findings)
     _check(path, source, finder, matches, findings)
-    repeats = sorted({match.entry.repeat for match in matches}, key=lambda r: (len(r), r))
+    repeats = sorted(
+        {*source.repeats, *(m.entry.repeat for m in matches)}, key=lambda r: (len(r), r)
+    )
+    if len(repeats) > MAX_REPEATS:
+        raise InputError(
+            f"{path} has {len(repeats):,} repeats, over the limit of {MAX_REPEATS}. "
+            "Name the column that numbers them with --column repeat=NAME."
+        )
     records: dict[tuple[str, int], tuple[Entry, Record]] = {}
     for match in matches:
         record = _record(match, repeats.index(match.entry.repeat))
@@ -74,7 +83,7 @@ def join(path: Path, source: Source, finder: Finder) -> Joined:
                     findings["disagreeing_duplicates"].append(match.entry.place)
                 continue
         records[attempt] = (match.entry, record)
-    asked = {id_ for id_, _ in records} | {q.id for id_ in source.asked if (q := finder.by_id(id_))}
+    asked = {id_ for id_, _ in records} | _also_asked(source, finder, findings)
     questions = [question for question in finder.benchmark if question.id in asked]
     attempts = [(question.id, repeat) for question in questions for repeat in range(len(repeats))]
     findings["missing"] = [attempt[0] for attempt in attempts if attempt not in records]
@@ -88,6 +97,16 @@ def join(path: Path, source: Source, finder: Finder) -> Joined:
         [entry for entry, _ in records.values()]
         + [entry for entry in source.entries if id(entry) not in matched],
     )
+
+
+def _also_asked(source: Source, finder: Finder, findings: Findings) -> set[str]:
+    """The source's list of ids is ours only if its rows have shown no sign of being numbered."""
+    if source.benchmark == finder.benchmark.name or not findings["other_id"]:
+        return {question.id for id_ in source.asked if (question := finder.by_id(id_))}
+    if not source.benchmark:
+        present = {entry.id for entry in source.entries}
+        findings["unplaced"] = [id_ for id_ in source.asked if id_ not in present]
+    return set()
 
 
 def match_entries(source: Source, finder: Finder, findings: Findings) -> list[Match]:

@@ -1,7 +1,8 @@
 """Finds the question that a source's row is about, and how its options relate to ours."""
 
+import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from medbench_utils.importers.source import Entry
@@ -11,6 +12,7 @@ from medbench_utils.types import Benchmark, Question
 
 OPENING = 12  # folded characters by which stems are looked up
 TELLING = 80  # a shorter stem may well stand inside another question
+NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 class Finder:
@@ -39,47 +41,55 @@ class Finder:
         return [q for q in found if names & {path.name for path in q.images}] or found
 
     @cached_property
+    def _fold(self) -> Callable[[str], str]:
+        """Windows-1252 has no β or ≥, so English is compared by its ASCII characters alone."""
+        some = "".join(question.stem for question in self.benchmark[:200])
+        return _fold_ascii if len(_fold_ascii(some)) > 0.9 * len(fold(some)) else fold
+
+    @cached_property
     def _openings(self) -> Mapping[str, list[tuple[str, Question]]]:
         index = defaultdict(list)
         for question in self.benchmark:
-            if stem := fold(question.stem):
+            if stem := self._fold(question.stem):
                 index[stem[:OPENING] if len(stem) >= OPENING else ""].append((stem, question))
         return dict(index)
 
     def _search(self, text: str, options: tuple[str, ...]) -> list[Question]:
-        folded, listed = fold(text), fold("".join(options))
-        # Most sources give the question itself, so try its start before every other place.
-        for starts in (range(1), range(len(folded))):
-            places = [
-                (start, stem, question)
-                for start in starts
-                for stem, question in self._openings.get(folded[start : start + OPENING], ())
-                if folded.startswith(stem, start)
-            ]
-            places += [
-                (folded.rfind(s), s, q) for s, q in self._openings.get("", ()) if s in folded
-            ]
-            ranked = []
-            for start, stem, question in places:
-                rest = folded[start + len(stem) :]
-                shown = listed or rest
-                with_options = all(fold(each) in shown for each in question.options.values())
-                if with_options or stem == folded or len(stem) >= TELLING:
-                    # Worked examples come before the question that was asked.
-                    same_order = options == tuple(question.options.values())
-                    rank = (
-                        -len(rest),
-                        len(stem),
-                        with_options,
-                        same_order or question.text in text,
-                    )
-                    ranked.append((rank, question))
-            if ranked:
-                best = max(rank for rank, _ in ranked)
-                found = [question for rank, question in ranked if rank == best]
-                if len(starts) > 1 or -best[0] <= 3 * len(fold(found[0].text)) - 3 * best[1]:
-                    return found
-        return []
+        folded = self._fold(text)
+        # Most sources give just the question, so its start is tried before every other place.
+        found = self._best(text, folded, options, range(1))
+        if found and len(text) < len(found[0].text) + TELLING:
+            return found
+        return self._best(text, folded, options, range(len(folded)))
+
+    def _best(
+        self, text: str, folded: str, options: tuple[str, ...], starts: range
+    ) -> list[Question]:
+        ends = {
+            question.id: (start + len(stem), stem, question)
+            for start in starts
+            for stem, question in self._openings.get(folded[start : start + OPENING], ())
+            if folded.startswith(stem, start)
+        }
+        for stem, question in self._openings.get("", ()):
+            if stem in folded:
+                ends[question.id] = (folded.rindex(stem) + len(stem), stem, question)
+        ranked = []
+        for end, stem, question in ends.values():
+            shown = self._fold("".join(options)) or folded[end:]
+            with_options = all(self._fold(each) in shown for each in question.options.values())
+            if with_options or stem == folded or len(stem) >= TELLING:
+                same_order = options == tuple(question.options.values()) or question.text in text
+                # Worked examples come before the question that was asked, so the last one wins.
+                rank = (end, len(stem), with_options, same_order, question.stem in text)
+                ranked.append((rank, question))
+        best = max((rank for rank, _ in ranked), default=None)
+        return [question for rank, question in ranked if rank == best]
+
+
+def _fold_ascii(text: str) -> str:
+    kept = unicodedata.normalize("NFC", text).encode("ascii", "ignore")
+    return kept.translate(None, NOT_ALPHANUMERIC).lower().decode()
 
 
 _finders: dict[tuple[str, str], Finder] = {}

@@ -9,7 +9,7 @@ from typing import Any
 from medbench_utils.errors import InputError
 from medbench_utils.importers.joining import Match, match_entries
 from medbench_utils.importers.matching import Finder
-from medbench_utils.importers.source import UNKNOWN, Entry, Source, said
+from medbench_utils.importers.source import UNKNOWN, Entry, Source, said, stop_reason
 from medbench_utils.importers.table_columns import Columns, find_answers, find_questions, first
 from medbench_utils.tabular import Row, Table
 from medbench_utils.tabular.cells import as_id, as_names, as_text, as_verdict, fold
@@ -20,13 +20,9 @@ from medbench_utils.tabular.choices import (
     named_option,
     numbered_option,
     numbering,
+    plain,
 )
-from medbench_utils.types import Stop
 
-STOPS: dict[str, Stop] = {
-    **dict.fromkeys(["length", "maxtokens", "modellength"], "length"),
-    **dict.fromkeys(["contentfilter", "refusal"], "refusal"),
-}
 TOTALS = ("input_tokens", "output_tokens", "cost", "seconds")
 BLANKS = {"", "na", "nan", "null", "none", "nil"}  # as `fold` leaves them
 
@@ -36,6 +32,8 @@ def read(
 ) -> list[Source]:
     found = find_questions(table, columns, finder)
     columns = found | {role: columns[role] for role in named if role in columns}
+    if "repeat" in columns and "repeat" not in named and not _has_rounds(table, columns):
+        del columns["repeat"]
     bare = Source(
         "table", [_bare(table, row, columns) for row in table.rows], trust_ids="id" in named
     )
@@ -80,6 +78,13 @@ def read(
         for (model, method), entries in groups.items()
         if any(entry.place in matches for entry in entries)
     ]
+
+
+def _has_rounds(table: Table, columns: Columns) -> bool:
+    """A seed that differs on every row marks no repeat of the whole set."""
+    names = (columns["repeat"][0], (columns.get("id") or columns["question"])[0])
+    repeats, questions = (len(set(map(as_text, table.values(name)))) for name in names)
+    return repeats * questions <= 2 * len(table.rows)
 
 
 def _check_labelled(
@@ -132,13 +137,14 @@ def _keys(
 ) -> tuple[Sequence[Any], int | None]:
     """The source's keys. If they are numbered, ours show what they count from."""
     values = [first(row, columns.get("key", [])) for row in table.rows]
-    pairs = [(value, matches.get(row.place)) for value, row in zip(values, table.rows, strict=True)]
+    found = [matches.get(row.place) for row in table.rows]
     for start in (0, 1) if count_from is None else (count_from,):
-        keys = [match and numbered_option(value, match.options, start) for value, match in pairs]
+        keys = [
+            numbered_option(value, match.options, start) if match else None
+            for value, match in zip(values, found, strict=True)
+        ]
         same = [
-            m.letters.get(k or "") == m.question.key
-            for k, (_, m) in zip(keys, pairs, strict=True)
-            if m
+            m.our_letter(key) == m.question.key for key, m in zip(keys, found, strict=True) if m
         ]
         if sum(same) > 0.75 * len(same):
             return keys, start
@@ -190,6 +196,8 @@ def _in_full(table: Table, row: Row, columns: Columns, entry: Entry, cell: str |
 
     entry = _answered(entry, cell, as_text(value("reply")) if "reply" in columns else None)
     error = _unless_blank(value("error"))
+    flag = as_verdict(error)  # a column of true and false may mean "wrong" as well as "failed"
+    failed = error and flag is not False and not entry.prediction and not (flag and entry.reply)
     totals = {
         name: _number(table, row, columns[name][0], name) for name in TOTALS if name in columns
     }
@@ -197,14 +205,14 @@ def _in_full(table: Table, row: Row, columns: Columns, entry: Entry, cell: str |
         entry,
         calls=said(as_text(value("reasoning")) or None, "reasoning") + entry.calls,
         correct=as_verdict(value("correct")),
-        error=error if error and as_verdict(error) is not False and not entry.prediction else None,
-        stop=STOPS.get(fold(as_text(value("stop"))), "stop"),
+        error=error[:300] if failed else None,
+        stop=stop_reason(value("stop")),
         totals={name: total for name, total in totals.items() if total is not None},
     )
 
 
 def _number(table: Table, row: Row, column: str, role: str) -> float | None:
-    text = re.sub(r"[\s$']", "", _unless_blank(row.cells.get(column)))
+    text = re.sub(r"[\s$']", "", plain(_unless_blank(row.cells.get(column))))
     if not text:
         return None
     if role.endswith("tokens") and re.fullmatch(r"\d{1,3}([.,]\d{3})+", text):

@@ -7,7 +7,18 @@ from pathlib import Path
 
 from medbench_utils.benchmarks import load_benchmark
 from medbench_utils.errors import InputError
-from medbench_utils.importers import medagentsbench, medxpertqa, plain_table, table_columns
+from medbench_utils.importers import (
+    evalscope,
+    inspect_log,
+    lm_eval,
+    medagentsbench,
+    medevalkit,
+    medxpertqa,
+    opencompass,
+    plain_table,
+    table_columns,
+    vlmevalkit,
+)
 from medbench_utils.importers.inference import infer_benchmark
 from medbench_utils.importers.joining import join
 from medbench_utils.importers.matching import finder_for
@@ -16,11 +27,20 @@ from medbench_utils.importers.storing import describe, store
 from medbench_utils.store import Run
 from medbench_utils.store.run import MANIFEST
 from medbench_utils.tabular import NoTable, Table, read_table
-from medbench_utils.tabular.roles import headings
+from medbench_utils.tabular.roles import headings, list_columns
 from medbench_utils.types import Benchmark
 
 # Each has `recognise(table)` and `read(table)`. What none of them knows is a plain table.
-HARNESSES = (medagentsbench, medxpertqa)
+HARNESSES = (
+    medagentsbench,
+    medxpertqa,
+    inspect_log,
+    lm_eval,
+    evalscope,
+    opencompass,
+    vlmevalkit,
+    medevalkit,
+)
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".eval")
 
 
@@ -52,7 +72,7 @@ def import_results(
     if isinstance(benchmark, str | Path):
         benchmark = load_benchmark(benchmark)
     choices = Choices(benchmark, model, method, columns or {}, count_from)
-    return list({run.name: run for _, run in import_each(Path(path), choices)}.values())
+    return [run for _, run in import_each(Path(path), choices)]
 
 
 def import_each(path: Path, choices: Choices) -> Iterator[tuple[Path, Run]]:
@@ -63,7 +83,7 @@ def import_each(path: Path, choices: Choices) -> Iterator[tuple[Path, Run]]:
     if not path.is_dir():
         yield from ((path, run) for run in _import_file(path, choices, in_folder=False))
         return
-    errors, imported = [], False
+    errors, imported = [], set()
     for file in _files_in(path):
         try:
             runs = _import_file(file, choices, in_folder=True)
@@ -72,13 +92,15 @@ def import_each(path: Path, choices: Choices) -> Iterator[tuple[Path, Run]]:
         except InputError as error:
             errors.append(str(error))
         else:
-            imported = True
-            yield from ((file, run) for run in runs)
+            yield from ((file, run) for run in runs if run.name not in imported)
+            imported |= {run.name for run in runs}
     if errors:
         rest = " The other files were." if imported else ""
         raise InputError("\n".join([f"{len(errors):,} file(s) were not imported.{rest}", *errors]))
     if not imported:
-        raise InputError(f"{path} holds no results. Files of these kinds are read: {SUFFIXES}.")
+        raise InputError(
+            f"{path} holds no results. Files of these kinds are read: {' '.join(SUFFIXES)}"
+        )
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
@@ -116,9 +138,8 @@ def _import_file(path: Path, choices: Choices, *, in_folder: bool) -> list[Run]:
 
 
 def _read(path: Path, choices: Choices) -> list[tuple[Source, Benchmark]]:
-    table = read_table(path, headings(table_columns.ROLES, choices.columns) | {"answer"})
-    if not table.rows:
-        raise NotResults(f"{path} has no rows of results.")
+    expected = headings(table_columns.ROLES, choices.columns) | {"answer"}
+    table = inspect_log.open_eval(path) or read_table(path, expected)
     for harness in () if choices.columns else HARNESSES:
         if harness.recognise(table):
             try:
@@ -132,6 +153,8 @@ def _read(path: Path, choices: Choices) -> list[tuple[Source, Benchmark]]:
                     "a plain table."
                 ) from error
             return [(source, _benchmark(path, source, choices)) for source in sources]
+    if not table.rows:
+        raise NotResults(f"{path} has no rows of results.")
     return _read_plain(table, choices)
 
 
@@ -147,8 +170,13 @@ def _read_plain(table: Table, choices: Choices) -> list[tuple[Source, Benchmark]
         benchmark = _benchmark(table.path, probes, choices)
     except InputError as error:
         if {"id", "question"} & columns.keys():
-            raise
-        raise NotResults(f"{error} If it does hold results, add --column id=NAME.") from error
+            if {"prediction", "reply"} & columns.keys():
+                raise
+            raise NotResults(str(error)) from error
+        raise NotResults(
+            f"{table.path} has no column of known ids or questions. If it holds results, give "
+            f"--benchmark and --column id=NAME. {list_columns(table)}"
+        ) from error
     finder = finder_for(benchmark)
     sources = plain_table.read(table, columns, choices.columns, finder, choices.count_from)
     return [(source, benchmark) for source in sources]

@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from medbench_utils.errors import InputError
+from medbench_utils.tabular.cells import as_text, fold
 from medbench_utils.types import Call, Message, Reply, Stop
 
 UNKNOWN = "unknown"
+STOPS: dict[str, Stop] = {
+    **dict.fromkeys(["length", "maxtokens", "modellength"], "length"),
+    **dict.fromkeys(["contentfilter", "refusal"], "refusal"),
+}
 
 
 class NotResults(InputError):
@@ -44,6 +50,7 @@ class Source:
     protocol: str | None = None
     benchmark: str | None = None  # where the source names it
     asked: Sequence[str] = ()  # ids that it set out to answer, whether or not they have rows
+    repeats: Sequence[str] = ()  # likewise
     identity: Mapping[str, Any] = field(default_factory=dict)  # what parts equal predictions
     trust_ids: bool = False  # even if they look like row numbers
     replicate: str | None = None
@@ -56,6 +63,10 @@ def said(text: Any, role: str = "", prompt: str = "") -> tuple[Call, ...]:
     if not isinstance(text, str):
         return ()
     return (Call((Message("user", prompt),) if prompt else (), Reply(text), role),)
+
+
+def stop_reason(value: Any) -> Stop:
+    return STOPS.get(fold(as_text(value)), "stop")
 
 
 def numbers(**values: Any) -> dict[str, float]:
@@ -77,6 +88,13 @@ def text_of(content: Any) -> str:
         names = ("content", "text", "prompt", "value")
         return text_of(next((content[name] for name in names if name in content), ""))
     return content if isinstance(content, str) else ""
+
+
+def twin(path: Path, here: str, there: str) -> Path | None:
+    """For `<here>/<model>/<file>`, the file `<there>/<model>/<file>` if it exists."""
+    folder = path.resolve().parent
+    other = folder.parent.parent / there / folder.name / path.name
+    return other if folder.parent.name == here and other.is_file() else None
 
 
 def has(columns: Iterable[str], *names: str) -> bool:

@@ -22,7 +22,7 @@ def store(
         "file": path.name,
         "format": source.format,
         "rows": len(source.entries),
-        "rows_present": len(joined.counted),
+        "rows_present": len(verdicts or joined.counted),
         "correct": sum(verdicts) if verdicts else None,
         **source.details,
         "notes": list(source.notes),

@@ -113,7 +113,7 @@ def find_answers(table: Table, columns: Columns, rows: Rows, notes: list[str]) -
     found, rows = dict(columns), rows[:: max(1, len(rows) // SAMPLE)]
     has_answers = "prediction" in found or "reply" in found
     free = _free(table, found)
-    answers = [name for name in free if _share(rows, name, _reads_as_answer) >= 0.5]
+    answers = [name for name in free if _holds_answers(rows, name)]
     for name in usual_columns(free, "answer"):
         others = has_answers or any(other != name for other in answers)
         if "key" not in found and (others or _share(rows, name, _is_key) == 1):
@@ -185,8 +185,22 @@ def _read(value: Any, match: Match) -> str | None:
     return named_option(value, options) or extract_answer(text, options).letter
 
 
-def _reads_as_answer(value: Any, match: Match) -> bool:
-    return as_whole_number(value) is None and bool(_read(value, match) or bare_letter(value))
+def _holds_answers(rows: Rows, column: str) -> bool:
+    """Not so a column of M and F, or one of reference steps that name the answer."""
+
+    def is_answer(value: Any, match: Match) -> bool:
+        return as_whole_number(value) is None and bool(_read(value, match))
+
+    def is_other_letter(value: Any, match: Match) -> bool:
+        return bare_letter(value) not in (None, *match.options)
+
+    def is_option(value: Any, match: Match) -> bool:
+        return bool(named_option(value, match.options))
+
+    if fold(column) == "steps" or _share(rows, column, is_other_letter) > 0.2:
+        return False
+    share = _share(rows, column, is_answer)
+    return share >= 0.5 or (share > 0 and _share(rows, column, is_option) >= 0.8)
 
 
 def _is_key(value: Any, match: Match) -> bool:

@@ -17,12 +17,21 @@ def read_table(path: Path, headings: Collection[str] = ()) -> Table:
     content = read_bytes(path)
     if content.startswith(ZIP):
         return read_workbook(path, content, headings)
-    text = decode(path, content)
-    start = text[:4096].lstrip()
-    if start.startswith(("{", "[")) and not _is_bracketed_title(path, start):
-        return read_json(path, text, headings)
-    return read_delimited(path, text, headings)
+    text = _without_fence(decode(path, content))
+    return (read_json if _is_json(path, text) else read_delimited)(path, text, headings)
 
 
-def _is_bracketed_title(path: Path, start: str) -> bool:
-    return path.suffix.lower() in (".csv", ".tsv") and start[1:2].isalnum()
+def _without_fence(text: str) -> str:
+    """A table copied from a chat keeps its Markdown fence. Line numbers stay as they are."""
+    if text.startswith("```") and (inner := text.rstrip()).endswith("\n```"):
+        return inner[inner.index("\n") : -3]
+    return text
+
+
+def _is_json(path: Path, text: str) -> bool:
+    start, suffix = text[:4096].lstrip(), path.suffix.lower()
+    if suffix in (".csv", ".tsv") and start[1:2].isalnum():
+        return False  # a title in brackets
+    if suffix in (".json", ".jsonl") and start.startswith(("#", "/")):
+        return True  # so that the comment is named as the fault
+    return start.startswith(("{", "["))

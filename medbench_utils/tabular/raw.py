@@ -55,7 +55,11 @@ def decode(path: Path, content: bytes) -> str:
             f"{path}, line {line} is not text in the file's encoding. Save the file as UTF-8."
         ) from error
     if "\0" in text:
-        raise InputError(f"{path} is not text. Give CSV, TSV, xlsx, JSON or JSONL.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"{path}, line {line} holds a NUL byte, so it is not text. Remove the byte, or give "
+            "CSV, TSV, xlsx, JSON or JSONL."
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

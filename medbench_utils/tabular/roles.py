@@ -10,7 +10,7 @@ Roles = Mapping[str, str]  # each role with its usual names, folded, the surest 
 
 QUESTION_ROLES: Roles = {
     "id": "id questionid qid itemid sampleid caseid uid realidx",
-    "question": "question questiontext stem problem vignette query prompt input text",
+    "question": "question questiontext stem problem query prompt input text sent1 vignette",
     "options": "options choices answerchoices answeroptions",
     "key": "key answerkey answeridx answerletter answerindex label gold goldanswer goldlabel "
     "truelabel trueanswer correctanswer correctoption correctletter correctchoice groundtruth gt "
