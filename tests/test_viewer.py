@@ -235,7 +235,7 @@ def test_no_text_or_highlight_makes_a_live_tag(text, start, length):
 
 
 def test_a_vignette_keeps_its_table_and_its_characters():
-    page = vignette("5*10 and 2*3, $4 <a\n\n| Na | 140 |\n|---|---|\n| K | <3 | low |\nSo?")
+    page = vignette("5*10 and 2*3, $4 <a\n\n| **Na** | 140 |\n|---|---|\n| K | <3 | low |\nSo?")
     assert words(page) == "5*10 and 2*3, $4 <a Na 140 K <3 low So?"
     assert page.count("<td>") == 5
 

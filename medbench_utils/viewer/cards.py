@@ -216,7 +216,7 @@ def _heading(text: str) -> str:
 
 
 def _turn(number: int, call: Call, fold: Folds) -> str:
-    start = escape(split_thinking(call.reply.text)[1][:120].replace("**", ""))
+    start = escape(split_thinking(call.reply.text)[1][:120].replace("**", "").replace("#", ""))
     summary = (
         f'<b>{number}. {escape(call.role or "call")}</b> <span class="mb-quiet">{start}</span>'
     )

@@ -105,6 +105,7 @@ class Desk:
                 each.verdict.status != self.filters.get("status"),
                 "extractors_disagree" in self.filters and place not in self.collection.disputed,
                 each.outcome != self.filters.get("outcome", "wrong"),
+                not each.record.calls,  # nothing to read
             )
 
         return min(range(1, len(attempts) + 1), key=rank, default=0)

@@ -26,7 +26,7 @@ WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
 class CaseWidget(anywidget.AnyWidget):  # type: ignore[misc]
-    _esm = asset("lightbox.js", "labelling.js", "viewer.js")
+    _esm = asset("lightbox.js", "labelling.js", "keys.js", "viewer.js")
     _css = asset("case.css", "live.css")
 
 

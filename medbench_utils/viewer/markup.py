@@ -15,6 +15,7 @@ _MARKDOWN = (
     .disable(["image", "link", "autolink", "reference", "escape", "entity", "code", "lheading"])
 )
 _OPEN, _CLOSE = "\ue000", "\ue001"  # private-use characters that carry a highlight through Markdown
+_BOLD = re.compile(r"(?<![\w*])\*\*(\w[^*\n]*)\*\*(?![\w*])")
 _RULE_CELL = re.compile(r":?-+:?")
 
 
@@ -60,8 +61,12 @@ def vignette(text: str) -> str:
             blocks.append(_table(lines))
         elif joined := "\n".join(lines).strip("\n"):
             paragraphs = re.split(r"\n\s*\n", joined)
-            blocks += [f'<div class="mb-plain">{escape(each)}</div>' for each in paragraphs]
+            blocks += [f'<div class="mb-plain">{_inline(each)}</div>' for each in paragraphs]
     return "".join(blocks)
+
+
+def _inline(text: str) -> str:
+    return _BOLD.sub(r"<b>\1</b>", escape(text))
 
 
 def _is_row(line: str) -> bool:
@@ -71,7 +76,7 @@ def _is_row(line: str) -> bool:
 def _table(lines: list[str]) -> str:
     rows = [line.strip().removeprefix("|").removesuffix("|").split("|") for line in lines]
     body = "".join(
-        "<tr>" + "".join(f"<td>{escape(cell.strip())}</td>" for cell in row) + "</tr>"
+        "<tr>" + "".join(f"<td>{_inline(cell.strip())}</td>" for cell in row) + "</tr>"
         for row in rows
         if not all(_RULE_CELL.fullmatch(cell.strip()) for cell in row)
     )

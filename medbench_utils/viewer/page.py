@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 from medbench_utils.labels import Label
+from medbench_utils.types import Question
 from medbench_utils.viewer.cards import (
     Context,
     card,
@@ -15,6 +16,7 @@ from medbench_utils.viewer.cards import (
 )
 from medbench_utils.viewer.collection import Attempt
 from medbench_utils.viewer.markup import chip, escape, notice, vignette
+from medbench_utils.viewer.pictures import is_strip
 
 MOST_NAMED = 3  # with more answers than this, options show numbers and only one card is open
 
@@ -62,23 +64,29 @@ def blind_case(context: Context) -> str:
         f"<b>{escape(letter)}</b><span>{escape(text)}</span></div>"
         for letter, text in context.question.options.items()
     )
-    hidden = '<div class="mb-quiet">The key and the answers are hidden until you have chosen.</div>'
-    return _layout(context, "", "", options, "", hidden)
+    hidden = '<span class="mb-tally">The key and the answers show once you have chosen.</span>'
+    return _layout(context, hidden, "", options, "", "")
 
 
 def _layout(
     context: Context, heading: str, remark: str, options: str, below: str, answers: str
 ) -> str:
     question = context.question
-    images = context.pictures(question.images)
     return (
-        f'<div class="mb-case{" mb-with-images" * bool(images)}">'
-        f'<div class="mb-head"><b class="mb-id">{escape(question.id)}</b>{heading}</div>{images}'
-        f'<div class="mb-question">{notice(remark) if remark else ""}'
-        f'<div class="mb-stem">{vignette(question.stem)}</div>'
-        f'<div class="mb-options">{options}</div>{below}</div>'
+        f'<div class="mb-case {_shape(question)}">'
+        f'<div class="mb-head"><b class="mb-id">{escape(question.id)}</b>{heading}</div>'
+        f'{context.pictures(question.images)}<div class="mb-question">'
+        f'<div class="mb-stem">{notice(remark) if remark else ""}{vignette(question.stem)}</div>'
+        f'<div class="mb-options">{options}{below}</div></div>'
         f'<div class="mb-answers">{answers}</div></div>'
     )
+
+
+def _shape(question: Question) -> str:
+    """What gets a column of its own, so that the whole case fits on a laptop's screen."""
+    if question.images:
+        return "mb-with-strip" if is_strip(question.images) else "mb-with-images"
+    return "mb-with-options" * (len(question.options) > 5 and len(question.stem) > 500)
 
 
 def _option(context: Context, letter: str, attempts: Sequence[Attempt]) -> str:

@@ -25,7 +25,7 @@ class Pictures:
         figures = [self._figure(*each) for each in zip(figure_names(paths), paths, strict=True)]
         if not figures:
             return ""
-        return f'<div class="mb-images" data-count="{len(figures)}">{"".join(figures)}</div>'
+        return f'<div class="mb-images">{"".join(figures)}</div>'
 
     def _figure(self, name: str, path: Path) -> str:
         try:
@@ -53,6 +53,15 @@ def figure_names(paths: Sequence[Path]) -> list[str]:
     if len(set(letters)) == len(paths):
         return letters
     return [string.ascii_uppercase[i] if i < 26 else str(i + 1) for i in range(len(paths))]
+
+
+def is_strip(paths: Sequence[Path]) -> bool:
+    """Whether the images, stacked, are so low and wide that a narrow column would be useless."""
+    try:
+        headers = [open_image(path, decode=False) for path in paths]
+    except InputError:
+        return False
+    return sum(each.height / each.width for each in headers) < 0.45
 
 
 def for_browser(path: Path) -> EncodedImage:

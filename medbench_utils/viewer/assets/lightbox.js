@@ -1,5 +1,5 @@
 // The enlarged image: zoom, pan, brightness, contrast and invert.
-// The kernel joins this file, labelling.js and viewer.js into one module.
+// live.py joins the scripts in this folder into one module, so they need no imports.
 
 const ZOOM_STEP = 1.4;
 

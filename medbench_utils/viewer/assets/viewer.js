@@ -9,7 +9,7 @@ class Viewer {
     this.model = model;
     this.urls = [];
     root.addEventListener("click", (event) => this.click(event));
-    root.addEventListener("keydown", (event) => this.key(event));
+    root.addEventListener("keydown", (event) => onKey(this, event));
     root.addEventListener("change", (event) => this.change(event));
     root.addEventListener("fullscreenchange", () => this.arrangeImages());
     root.addEventListener("toggle", ({ target }) => this.unfold(target), true);
@@ -228,6 +228,11 @@ class Viewer {
     }
   }
 
+  scrollAnswers(pages) {
+    const list = this.find(".mb-answers");
+    list?.scrollBy(0, pages * list.clientHeight * 0.8);
+  }
+
   toggleAll() {
     const cards = this.all(".mb-card");
     const open = cards.some((card) => !card.open);
@@ -304,63 +309,6 @@ class Viewer {
       target.value = "";
     }
     if (target.matches("select, [type=checkbox], [type=range]")) this.takeKeys();
-  }
-
-  key(event) {
-    if (!this.state || event.ctrlKey || event.metaKey || event.altKey) return;
-    const { key, target } = event;
-    let action;
-    if (target.matches("input, select")) {
-      if (key === "Escape" || key === "Enter") action = () => this.takeKeys();
-    } else if (key !== "Enter" || target === this.root) {
-      action = this.lightbox.isOpen ? this.lightboxAction(key) : undefined;
-      action ??= this.state.hidden ? this.blindAction(key) : undefined;
-      action ??= this.caseAction(key);
-    }
-    event.stopPropagation();
-    if (!action) return;
-    event.preventDefault();
-    action();
-  }
-
-  lightboxAction(key) {
-    const names = {
-      Escape: "close",
-      z: "close",
-      "+": "in",
-      "=": "in",
-      "-": "out",
-      0: "fit",
-      ArrowRight: "next",
-      ArrowLeft: "previous",
-    };
-    return names[key] && (() => this.lightbox.act(names[key]));
-  }
-
-  blindAction(key) {
-    if (key === "Enter") return () => this.confirm();
-    const letter = key.toUpperCase();
-    const isOption = this.all("[data-choice]").some((option) => option.dataset.choice === letter);
-    return isOption ? () => this.choose(letter) : undefined;
-  }
-
-  caseAction(key) {
-    const label = /^[1-9]$/.test(key) && this.labelling.buttons[key - 1]?.dataset.label;
-    // Between two cases it is not clear which one is meant.
-    if (label) return () => this.travelling || this.labelling.toggle(label);
-    const image = this.find(".mb-case > .mb-images img");
-    return {
-      ArrowRight: () => this.step(1),
-      ArrowLeft: () => this.step(-1),
-      ArrowDown: () => this.turnTo(this.active + 1),
-      ArrowUp: () => this.turnTo(this.active - 1),
-      n: () => this.labelling.note.focus(),
-      o: () => this.toggleAll(),
-      z: () => image && this.lightbox.open(image),
-      "/": () => this.find("[data-filter=text]").focus(),
-      "?": () => this.togglePanel("help"),
-      Escape: () => this.root.closest(".jp-Cell")?.focus(),
-    }[key];
   }
 }
 

@@ -1,0 +1,60 @@
+// What each key does while the viewer has the focus.
+
+function onKey(viewer, event) {
+  if (!viewer.state || event.ctrlKey || event.metaKey || event.altKey) return;
+  const { key, target } = event;
+  let action;
+  if (target.matches("input, select")) {
+    if (key === "Escape" || key === "Enter") action = () => viewer.takeKeys();
+  } else if (key !== "Enter" || target === viewer.root) {
+    action = viewer.lightbox.isOpen ? lightboxAction(viewer, key) : undefined;
+    action ??= viewer.state.hidden ? blindAction(viewer, key) : undefined;
+    action ??= caseAction(viewer, key);
+  }
+  event.stopPropagation();
+  if (!action) return;
+  event.preventDefault();
+  action();
+}
+
+function lightboxAction(viewer, key) {
+  const names = {
+    Escape: "close",
+    z: "close",
+    "+": "in",
+    "=": "in",
+    "-": "out",
+    0: "fit",
+    ArrowRight: "next",
+    ArrowLeft: "previous",
+  };
+  return names[key] && (() => viewer.lightbox.act(names[key]));
+}
+
+function blindAction(viewer, key) {
+  if (key === "Enter") return () => viewer.confirm();
+  const letter = key.toUpperCase();
+  const isOption = viewer.all("[data-choice]").some((option) => option.dataset.choice === letter);
+  return isOption ? () => viewer.choose(letter) : undefined;
+}
+
+function caseAction(viewer, key) {
+  const label = /^[1-9]$/.test(key) && viewer.labelling.buttons[key - 1]?.dataset.label;
+  // Between two cases it is not clear which one is meant.
+  if (label) return () => viewer.travelling || viewer.labelling.toggle(label);
+  const image = viewer.find(".mb-case > .mb-images img");
+  return {
+    ArrowRight: () => viewer.step(1),
+    ArrowLeft: () => viewer.step(-1),
+    ArrowDown: () => viewer.turnTo(viewer.active + 1),
+    ArrowUp: () => viewer.turnTo(viewer.active - 1),
+    PageDown: () => viewer.scrollAnswers(1),
+    PageUp: () => viewer.scrollAnswers(-1),
+    n: () => viewer.labelling.note.focus(),
+    o: () => viewer.toggleAll(),
+    z: () => image && viewer.lightbox.open(image),
+    "/": () => viewer.find("[data-filter=text]").focus(),
+    "?": () => viewer.togglePanel("help"),
+    Escape: () => viewer.root.closest(".jp-Cell")?.focus(),
+  }[key];
+}
