@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import medbench_utils as mb
 from medbench_utils.cli import main
+from medbench_utils.tabular.choices import read_answers
 
 DEMO = mb.load_benchmark("demo")
 SOME = DEMO[20:32]
@@ -68,6 +69,27 @@ def test_an_options_text_is_a_prediction(save):
     assert picks(mb.import_results(save(rows))) == PICKS
 
 
+def test_among_texts_a_letter_is_the_option_that_reads_so():
+    figures = {"A": "C", "B": "A", "C": "B"}
+    words = {"A": "β-blocker", "B": "Statin"}
+    assert read_answers([("C", figures), ("?-blocker", words), ("statin", words)], None) == [*"AAB"]
+    assert read_answers([("C", figures), ("A", words), ("statin", words)], None) == [*"CAB"]
+
+
+def test_a_version_of_the_benchmark_with_fewer_options_is_refused(save):
+    def shortened(q):
+        return mb.Question("", q.stem, dict(zip("ABCD", [*q.options.values()][1:], strict=False)))
+
+    rows = [{"question": shortened(q).text, "prediction": "A"} for q in SOME]
+    with pytest.raises(mb.InputError, match="other options"):
+        mb.import_results(save(rows), benchmark="demo")
+
+
+def test_a_file_without_a_header_does_not_lose_its_first_row(save):
+    with pytest.raises(mb.InputError, match="no header"):
+        mb.import_results(save(clean(), header=False))
+
+
 def test_columns_in_another_language_are_known_by_their_content(save):
     rows = [
         {"nr": q.id, "roh": f"The answer is {PICKS[q.id]}.", "wahl": PICKS[q.id], "soll": q.key}
@@ -125,6 +147,8 @@ def test_duplicates_unknown_ids_and_other_keys_are_reported(save, capsys):
         "not_covered": 36,
     }
     assert "match no question and are left out (line 16: q9)" in capsys.readouterr().err
+    assert mb.import_results(save([*rows, {"id": "q10", "prediction": "A"}])) == [run]
+    assert "line 17: q10" in capsys.readouterr().err  # this file's report, not the stored one
 
 
 def test_a_retry_replaces_a_failed_row_and_an_absent_repeat_is_missing(save):

@@ -18,11 +18,10 @@ from medbench_utils.tabular.cells import as_collection, as_id, as_names, as_text
 from medbench_utils.tabular.choices import (
     lettered,
     listed_options,
-    named_option,
-    numbered_option,
     numbering,
     option_columns,
     plain,
+    read_answers,
     split_options,
 )
 from medbench_utils.tabular.roles import (
@@ -204,12 +203,9 @@ def _letters(
             f"--column key_from_0={name} or key_from_1={name}.",
         ) from error
     letters = []
-    for row, (value, options) in zip(table.rows, cells, strict=True):
-        key = (
-            named_option(value, options)
-            if start is None
-            else numbered_option(value, options, start)
-        )
+    for row, (value, options), key in zip(
+        table.rows, cells, read_answers(cells, start), strict=True
+    ):
         if key is None:
             raise table.error(
                 row,

@@ -12,6 +12,7 @@ from medbench_utils.types import Benchmark, Question
 
 OPENING = 12  # folded characters by which stems are looked up
 TELLING = 80  # a shorter stem may well stand inside another question
+LONGEST = 100_000  # characters searched, from the end of a prompt
 NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
@@ -35,7 +36,7 @@ class Finder:
         """The questions that fit best. There are several where the benchmark repeats a text."""
         if not entry.text:
             return []
-        found = self._within(entry.text, tuple(entry.options.values()))
+        found = self._within(entry.text[-LONGEST:], tuple(entry.options.values()))
         names = {name.replace("\\", "/").rpartition("/")[2] for name in entry.images}
         found = [q for q in found if q.id == entry.id] or found
         return [q for q in found if names & {path.name for path in q.images}] or found
@@ -116,15 +117,17 @@ def shown_options(entry: Entry, question: Question) -> tuple[Options, dict[str, 
     if entry.options:
         letters = _pair_off(entry.options, ours)
         return (entry.options, letters) if letters else None
-    # Text is split by guesswork, so only a clear reordering counts.
-    _, written = split_options(entry.text)
-    if len(written) == len(ours):
-        *_, last = written
-        if not named_option(written[last], ours):  # the prompt goes on after the last option
-            written[last] = written[last].partition("\n")[0]
-        if (letters := _pair_off(written, ours)) and letters != same:
-            return written, letters
-    return ours, same
+    # Text is split by guesswork, so only a clear reordering or another set of options counts.
+    text = entry.text[-LONGEST:]
+    _, written = split_options(text)
+    if written and not named_option(written[last := max(written)], ours):
+        written[last] = written[last].partition("\n")[0]  # the prompt goes on after the options
+    if (letters := _pair_off(written, ours)) and letters != same:
+        return written, letters
+    shared = len({*map(plain, written.values())} & {*map(plain, ours.values())})
+    more = len(written) > shared == len(ours)
+    fewer = 1 < shared == len(written) and not all(plain(x) in plain(text) for x in ours.values())
+    return None if more or (fewer and len(written) < len(ours)) else (ours, same)
 
 
 def _pair_off(theirs: Options, ours: Options) -> dict[str, str] | None:

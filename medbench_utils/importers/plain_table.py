@@ -17,10 +17,9 @@ from medbench_utils.tabular.choices import (
     bare_letter,
     lettered,
     listed_options,
-    named_option,
-    numbered_option,
     numbering,
     plain,
+    read_answers,
 )
 
 TOTALS = ("input_tokens", "output_tokens", "cost", "seconds")
@@ -136,19 +135,18 @@ def _keys(
     table: Table, columns: Columns, matches: Mapping[str, Match], count_from: int | None
 ) -> tuple[Sequence[Any], int | None]:
     """The source's keys. If they are numbered, ours show what they count from."""
-    values = [first(row, columns.get("key", [])) for row in table.rows]
     found = [matches.get(row.place) for row in table.rows]
+    cells = [
+        (first(row, columns.get("key", [])), match.options if match else {})
+        for row, match in zip(table.rows, found, strict=True)
+    ]
     for start in (0, 1) if count_from is None else (count_from,):
-        keys = [
-            numbered_option(value, match.options, start) if match else None
-            for value, match in zip(values, found, strict=True)
-        ]
-        same = [
-            m.our_letter(key) == m.question.key for key, m in zip(keys, found, strict=True) if m
-        ]
+        keys = read_answers(cells, start)
+        same = [m.our_letter(k) == m.question.key for k, m in zip(keys, found, strict=True) if m]
         if sum(same) > 0.75 * len(same):
             return keys, start
-    return values, None
+    keys = read_answers(cells, None)
+    return [key or value for key, (value, _) in zip(keys, cells, strict=True)], None
 
 
 def _letters(
@@ -166,10 +164,7 @@ def _letters(
         raise table.error(
             row, f"the column {column!r} {error}. Write letters, or give --count-from 0 or 1."
         ) from error
-    letters = [
-        named_option(value, options) if start is None else numbered_option(value, options, start)
-        for value, options in cells
-    ]
+    letters = read_answers(cells, start)
     return [
         letter or bare_letter(value) or _unless_blank(value)
         for letter, (value, _) in zip(letters, cells, strict=True)

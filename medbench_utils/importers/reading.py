@@ -131,7 +131,7 @@ def _import_file(path: Path, choices: Choices, *, in_folder: bool) -> list[Run]:
         if choices.method:
             source = replace(source, method=choices.method, protocol=None)
         run, is_new = store(path, source, benchmark, each, model)
-        for line in describe(run, is_new):
+        for line in describe(source, each, None if is_new else run):
             print(f"{path}{f' [{source.model}]' if several else ''}: {line}", file=sys.stderr)
         runs.append(run)
     return runs

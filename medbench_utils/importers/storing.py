@@ -73,11 +73,11 @@ def _rounded(value: Any) -> str:
     return f"{value:.9g}" if isinstance(value, float) else str(value)
 
 
-def describe(run: Run, is_new: bool) -> Iterator[str]:
-    if not is_new:
-        yield f"imported before, as {run.manifest['model']} in {run.name}; nothing was added"
-    about = run.manifest["source"]
-    yield from about["notes"]
-    for name, finding in about["report"].items():
-        more = ", ..." if finding["count"] > 3 else ""
-        yield f"{finding['count']:,} {FINDINGS[name]} ({', '.join(finding['examples'][:3])}{more})"
+def describe(source: Source, joined: Joined, earlier: Run | None) -> Iterator[str]:
+    if earlier:
+        model = earlier.manifest["model"]
+        yield f"imported before, as {model} in {earlier.name}; nothing was added"
+    yield from source.notes
+    for name, places in joined.findings.items():
+        more = ", ..." if len(places) > 3 else ""
+        yield f"{len(places):,} {FINDINGS[name]} ({', '.join(places[:3])}{more})"

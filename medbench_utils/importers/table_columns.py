@@ -99,6 +99,8 @@ def find_questions(table: Table, columns: Columns, finder: Finder) -> Columns:
             found[role] = sorted(found.get(role) or [], key=hits.__getitem__, reverse=True)
             if not found[role] or not hits[found[role][0]]:
                 found[role].insert(0, max(hits, key=hits.__getitem__))
+    if any(is_id(name) or is_question(name) for name in table.columns):
+        raise InputError(f"{table.path} has no header. Add a first line such as id,prediction.")
     if "id" not in found and "question" not in found:
         raise NotResults(
             f"{table.path} has no column of {finder.benchmark.name}'s ids or questions, and rows "

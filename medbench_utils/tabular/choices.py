@@ -36,16 +36,36 @@ def named_option(value: Any, options: Options) -> str | None:
     if (letter := bare_letter(value)) in options:
         return letter
     text = as_text(value)
-    if not text or len(text) > 2 * max(map(len, options.values()), default=0) + 20:
+    if len(text) > 2 * max(map(len, options.values()), default=0) + 20:
         return None
-    wanted = plain(text)
-    named = [letter for letter, option in options.items() if plain(option) == wanted]
-    if len(named) == 1:
-        return named[0]
+    if letter := _with_text(text, options):
+        return letter
     found = LABELLED.fullmatch(text)
     if found and plain(options.get(found[1].upper(), "")) == plain(found[2]):
         return found[1].upper()
     return None
+
+
+def _with_text(text: str, options: Options) -> str | None:
+    wanted = plain(text)
+    named = [letter for letter, option in options.items() if plain(option) == wanted]
+    if not named and "?" in text:  # what Windows-1252 leaves of a β
+        lossy = {k: v.encode("cp1252", "replace").decode("cp1252") for k, v in options.items()}
+        named = [letter for letter, option in lossy.items() if plain(option) == wanted]
+    return named[0] if text and len(named) == 1 else None
+
+
+def read_answers(answers: Sequence[tuple[Any, Options]], first: int | None) -> list[str | None]:
+    """A column's letters. In a column of options' texts, "C" is the option that reads "C"."""
+    if first is not None:
+        return [_numbered(value, options, first) for value, options in answers]
+    letters = [named_option(value, options) for value, options in answers]
+    if sum(bare_letter(value) is not None for value, _ in answers) * 2 >= sum(map(bool, letters)):
+        return letters
+    texts = [_with_text(as_text(value), options) for value, options in answers]
+    if sum(map(bool, texts)) * 2 <= sum(map(bool, letters)):
+        return letters
+    return [text or letter for text, letter in zip(texts, letters, strict=True)]
 
 
 def numbering(answers: Sequence[tuple[Any, Options]], first: int | None = None) -> int | None:
@@ -77,7 +97,7 @@ def numbering(answers: Sequence[tuple[Any, Options]], first: int | None = None) 
     raise ValueError(f"holds numbers that may count the options from 0 or from 1{or_text}")
 
 
-def numbered_option(value: Any, options: Options, first: int) -> str | None:
+def _numbered(value: Any, options: Options, first: int) -> str | None:
     number = as_whole_number(value)
     in_range = number is not None and 0 <= number - first < len(options)
     return list(options)[number - first] if number is not None and in_range else None

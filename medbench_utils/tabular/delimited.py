@@ -49,7 +49,7 @@ def _rows(
     start = 1
     try:
         for cells in reader:
-            if any(cells := [cell.strip().lstrip("\ufeff") for cell in cells]):
+            if cells and any(cells := [cell.strip().lstrip("\ufeff") for cell in cells]):
                 yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:

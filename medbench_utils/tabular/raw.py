@@ -10,6 +10,7 @@ from medbench_utils.errors import InputError
 MB = 1 << 20
 MAX_FILE_BYTES = 512 * MB  # also for what an archive unpacks to
 MAX_LINE_CHARACTERS = 16 * MB  # of CSV, TSV and JSONL
+MAX_LINES = 2_000_000
 MAX_MEMBERS = 100_000
 ZIP = b"PK\x03\x04"
 MARKS = (
@@ -24,6 +25,8 @@ OTHER_KINDS = {
     b"\x1f\x8b": "compressed. Unpack it first",
     b"\xfd7zXZ": "compressed. Unpack it first",
     b"PAR1": "a Parquet file. Save it as JSONL or CSV",
+    b"\x89PNG": "an image. Give a table",
+    b"\xff\xd8\xff": "an image. Give a table",
     b"%PDF": "a PDF. Give the table as CSV, xlsx or JSON",
 }
 
@@ -85,6 +88,8 @@ def _mostly_utf8(content: bytes) -> bool:
 
 
 def split_lines(path: Path, text: str) -> list[str]:
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{path} is over the limit of {MAX_LINES:,} lines. Split it.")
     lines = text.split("\n")
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_LINE_CHARACTERS:
