@@ -20,15 +20,16 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 # Records the small models' replies that ship in data/demo/runs. Needs the hf extra.
-RECORD := MEDBENCH_RUNS_DIR=data/demo/runs $(BIN)/medbench run
+RECORD := MEDBENCH_RUNS_DIR=data/demo/runs $(BIN)/medbench
 SMOL := hf:HuggingFaceTB/Smol
+VISION := --model $(SMOL)VLM-256M-Instruct --model-option do_image_splitting=false
 demo-runs: $(READY)
 	for method in "cot-two-turn --max-tokens 256" likelihood; do \
-		$(RECORD) demo --model $(SMOL)VLM-256M-Instruct --method $$method \
-			--model-option do_image_splitting=false && \
-		$(RECORD) demo-text --model $(SMOL)LM2-135M-Instruct --method $$method && \
-		$(RECORD) demo-text --model $(SMOL)LM2-360M-Instruct --method $$method || exit; \
+		$(RECORD) run demo $(VISION) --method $$method && \
+		$(RECORD) run demo-text --model $(SMOL)LM2-135M-Instruct --method $$method && \
+		$(RECORD) run demo-text --model $(SMOL)LM2-360M-Instruct --method $$method || exit; \
 	done
+	$(RECORD) shortcuts demo $(VISION) --method likelihood
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or newer. Try: make PYTHON=python3.11")'

@@ -40,8 +40,13 @@ _PUBLIC = {
         "load_published",
         "pair_table",
         "score_table",
+        "shortcut_table",
     ],
-    "runner": ["evaluate"],
+    "runner": ["describe_estimate", "estimate", "evaluate"],
+    "sweeps": ["estimate_sweep", "run_sweep"],
+    "merging": ["merge_runs"],
+    "failures": ["error_mix", "suspect_questions", "type_errors"],
+    "shortcuts": ["flipped_cases", "run_shortcuts", "shortcut_effects"],
     "scoring": ["score_run"],
     "store": ["Run", "find_run", "list_runs"],
     "types": ["Answer", "Benchmark", "Message", "Question", "Record", "Reply", "Usage"],
@@ -49,7 +54,7 @@ _PUBLIC = {
     "workspace": ["can_quote"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
-_SUBMODULES = ["figures", "medxpertqa_paper"]
+_SUBMODULES = ["figures", "medagentsbench_paper", "medxpertqa_paper"]
 __all__ = sorted([*_HOMES, *_SUBMODULES])
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from medbench_utils.errors import InputError
-from medbench_utils.extraction import EXTRACTORS
+from medbench_utils.extraction import EXTRACTORS, split_thinking
 from medbench_utils.statistics import accuracy_interval
 from medbench_utils.store import Run
 from medbench_utils.types import STATUSES, Answer, Question, Record, Status, Usage
@@ -112,15 +112,32 @@ def describe_score(score: dict[str, Any]) -> str:
     """The headline as people read it: never an accuracy without n, interval and statuses."""
     statuses = score["statuses"]
     repeats = f" on {score['questions']:,} questions" if score["n"] != score["questions"] else ""
+    finished = score["n"] - sum(statuses[status] for status in UNFINISHED)
+    accuracy = (
+        f"accuracy {score['accuracy']:.2%} (95% CI {score['ci_low']:.1%} to "
+        f"{score['ci_high']:.1%}), {score['correct']:,} of {score['n']:,}{repeats}"
+    )
     lines = [
         f"{score['model']} | {score['benchmark']} | {score['protocol']} | {score['origin']}",
-        f"  accuracy {score['accuracy']:.2%} (95% CI {score['ci_low']:.1%} to "
-        f"{score['ci_high']:.1%}), {score['correct']:,} of {score['n']:,}{repeats}",
+        f"  {accuracy if finished else 'INCOMPLETE: no score, since no question finished'}",
         "  " + ", ".join(f"{count:,} {status}" for status, count in statuses.items() if count),
     ]
-    if not score["complete"]:
-        finished = score["n"] - sum(statuses[status] for status in UNFINISHED)
-        among = f"{score['correct']:,} of the {finished:,} finished are correct" if finished else ""
-        lines.append(f"  INCOMPLETE: {among or 'nothing finished, so this is no score'}")
+    if finished and not score["complete"]:
+        lines.append(f"  INCOMPLETE: {score['correct']:,} of the {finished:,} finished are correct")
+    if score["input_tokens"] and score["output_tokens"] is not None:
+        cost = "price unknown" if score["cost"] is None else f"${score['cost']:,.4f}"
+        lines.append(
+            f"  {score['input_tokens']:,} tokens in, {score['output_tokens']:,} out, {cost}"
+        )
     lines += [f"  {count:,} x {error}" for error, count in score["errors"].items()]
     return "\n".join([*lines, f"  run {score['run']}"])
+
+
+def rationale_of(record: Record) -> str:
+    """All that the model wrote for a reader, without its hidden thinking."""
+    said = [(call.role, call.reply.text) for call in record.calls]
+    if record.answer and record.answer.text not in [text for _, text in said]:
+        said.append(("answer", record.answer.text))
+    visible = [(role, split_thinking(text)[1].strip()) for role, text in said]
+    named = len(visible) > 2  # a discussion needs its speakers
+    return "\n\n".join(f"[{role}] {text}" if named else text for role, text in visible if text)

@@ -5,12 +5,21 @@ import sys
 from collections.abc import Sequence
 
 from medbench_utils import __version__
-from medbench_utils.cli import cases, comparing, importing, reporting, running, setup
+from medbench_utils.cli import (
+    cases,
+    comparing,
+    importing,
+    probing,
+    reporting,
+    running,
+    setup,
+    sweeping,
+)
 from medbench_utils.cli.common import BAD_INPUT, INTERRUPTED
 from medbench_utils.errors import InputError
 from medbench_utils.redaction import redact
 
-COMMAND_GROUPS = (reporting, setup, running, importing, comparing, cases)
+COMMAND_GROUPS = (reporting, setup, running, importing, comparing, cases, probing, sweeping)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -39,11 +39,28 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--concurrency", type=int, default=8, metavar="N", help="default: 8")
     add_options_flag(parser, "--model-option", "an option of the back end; may be repeated")
+    parser.add_argument("--max-tokens", type=int, metavar="N", help="default: the method's own")
+    parser.add_argument("--retries", type=int, default=4, metavar="N", help="default: 4")
+    parser.add_argument("--label", help="the model's name in tables and figures")
+    parser.add_argument(
+        "--price",
+        type=float,
+        nargs="+",
+        metavar="USD",
+        help="per million input, output and (optionally) cached tokens; default: the list price",
+    )
+    parser.add_argument("--budget", type=float, metavar="USD", help="stop once a run costs this")
 
 
-def base_url(arguments: argparse.Namespace) -> str | list[str] | None:
-    urls: list[str] | None = arguments.base_url
-    return urls[0] if urls and len(urls) == 1 else urls
+def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The flags of `add_model_flags` as options of `evaluate`."""
+    urls = arguments.base_url
+    same_name = ("concurrency", "max_tokens", "retries", "label", "price", "budget")
+    return {
+        "base_url": urls[0] if urls and len(urls) == 1 else urls,
+        "model_options": dict(arguments.model_option),
+        **{name: getattr(arguments, name) for name in same_name},
+    }
 
 
 def _name_and_value(text: str) -> tuple[str, Any]:

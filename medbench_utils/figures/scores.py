@@ -10,12 +10,14 @@ from medbench_utils.figures.theme import (
     GREY,
     INK,
     PAGE,
+    PALETTE,
     heat_map,
     model_colour,
     new_figure,
     reference_line,
     wrapped,
 )
+from medbench_utils.labels import ERROR_TYPES
 from medbench_utils.tables.scores import marked_label
 
 ACCURACY = "Accuracy (%), with 95% interval"
@@ -179,3 +181,29 @@ def reliability_chart(bins: pd.DataFrame) -> go.Figure | None:
             hovertemplate="%{y:.1f}% of %{customdata}",
         )
     return figure.update_xaxes(range=[0, 102]).update_yaxes(range=[-2, 102])
+
+
+def error_mix_chart(mix: pd.DataFrame) -> go.Figure | None:
+    """`error_mix`: a stacked bar per run, which says who labelled it."""
+    if mix.empty:
+        return None
+    runs = mix.drop_duplicates("run").reset_index(drop=True)
+    position = dict(zip(runs["run"], runs.index, strict=True))
+    figure = new_figure("Share of the labelled wrong answers (%)")
+    for index, kind in enumerate(dict.fromkeys([*ERROR_TYPES, *mix["error_type"]])):
+        if len(rows := mix[(mix["error_type"] == kind) & (mix["count"] > 0)]):
+            figure.add_bar(
+                x=(100 * rows["share"]).tolist(),
+                y=rows["run"].map(position).tolist(),
+                orientation="h",
+                name=kind,
+                marker={"color": PALETTE[index % len(PALETTE)], "line": {"color": "white"}},
+                texttemplate="%{x:.0f}",
+                textposition="inside",
+                textangle=0,
+                customdata=(100 * rows[["ci_low", "ci_high"]]).to_numpy().tolist(),
+                hovertemplate="%{x:.1f}% (95% CI %{customdata[0]:.1f} to %{customdata[1]:.1f})",
+            )
+    names = [f"{r.label}, {r.benchmark} (n = {r.n:,}, {r.labelled_by})" for r in runs.itertuples()]
+    figure.update_layout(barmode="stack", showlegend=True, legend_traceorder="normal")
+    return row_axis(figure, names, 44).update_xaxes(range=[0, 100])

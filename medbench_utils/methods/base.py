@@ -28,6 +28,10 @@ class Method:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     prompts: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)  # where they differ from `Request`'s
+    # For estimates: the fewest and the most calls per question, and the most earlier replies or
+    # examples that those calls quote between them.
+    calls: tuple[int, int] = (1, 1)
+    quotes: int = 0
 
 
 def last_letter(question: Question) -> str:

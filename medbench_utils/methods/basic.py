@@ -58,7 +58,9 @@ def cot_two_turn(*, variant: str = "standard") -> Method:
         notes = ("rationale cut off",) if rationale.stop == "length" else ()
         return Answer(reply.text, reply.stop, notes=notes)
 
-    return Method("cot-two-turn", solve, {"variant": variant}, prompts, settings)
+    turns = 1 + ("conclude" in prompts)
+    parameters = {"variant": variant}
+    return Method("cot-two-turn", solve, parameters, prompts, settings, (turns, turns), turns - 1)
 
 
 def _one_call(name: str, template: str, system: str) -> Method:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,8 @@ import pandas as pd
 from medbench_utils import workspace
 from medbench_utils.files import digest, replacing
 from medbench_utils.scoring import TOKEN_COLUMNS, score_record, totals
-from medbench_utils.store import Run
-from medbench_utils.store.run import JOURNAL, QUESTIONS
+from medbench_utils.store import Run, open_run
+from medbench_utils.store.run import JOURNAL, MANIFEST, QUESTIONS
 from medbench_utils.types import Question, Record, measures, with_tags
 
 RUN_COLUMNS = ["model", "method", "protocol", "benchmark", "family", "benchmark_size", "origin"]
@@ -34,7 +33,14 @@ TYPES = {
     **dict.fromkeys(["n_options", "n_images", "length"], int),
 }
 STATE = "_state"
-SCORING_CODE = ["types.py", "scoring.py", "results/rows.py", "store/*.py", "extraction/*.py"]
+SCORING_CODE = [
+    "types.py",
+    "prices.py",
+    "scoring.py",
+    "results/rows.py",
+    "store/*.py",
+    "extraction/*.py",
+]
 
 
 def scored_rows(runs: Sequence[Run], extractor: str) -> tuple[pd.DataFrame, list[int]]:
@@ -60,7 +66,7 @@ def scored_rows(runs: Sequence[Run], extractor: str) -> tuple[pd.DataFrame, list
 def _folder_state(folder: str) -> str:
     """Changes whenever the run's rows could."""
     marks = []
-    for name in (JOURNAL, QUESTIONS):
+    for name in (MANIFEST, JOURNAL, QUESTIONS):
         with suppress(FileNotFoundError):
             stat = Path(folder, name).stat()
             marks.append(f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}")
@@ -100,7 +106,7 @@ def _in_scope(frame: pd.DataFrame, positions: Any, run: Run) -> Any:
 
 
 def _score(run: Run, state: str, extractor: str) -> pd.DataFrame:
-    attempts = replace(run, scope=None).attempts()
+    attempts = open_run(run.path).attempts()
     rows = [_row(question, record, extractor) | {STATE: state} for question, record in attempts]
     return _typed(pd.DataFrame(rows, columns=None if rows else [*TYPES, STATE]))
 

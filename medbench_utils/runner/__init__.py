@@ -1,5 +1,16 @@
 """Puts questions to a model, concurrently and resumably."""
 
-from medbench_utils.runner.evaluation import evaluate
+from medbench_utils.runner.estimating import describe_estimate, estimate, estimate_plan
+from medbench_utils.runner.evaluation import evaluate, execute
+from medbench_utils.runner.planning import QuestionsLike, as_benchmark, make_plan
 
-__all__ = ["evaluate"]
+__all__ = [
+    "QuestionsLike",
+    "as_benchmark",
+    "describe_estimate",
+    "estimate",
+    "estimate_plan",
+    "evaluate",
+    "execute",
+    "make_plan",
+]

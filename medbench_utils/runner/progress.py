@@ -14,9 +14,10 @@ class Tally:
     correct: int = 0
     failed: int = 0
     tokens: int = 0
+    dollars: float = 0
 
     def __str__(self) -> str:
-        parts = [f"{self.tokens:,} tokens"]
+        parts = [f"{self.tokens:,} tokens", *([f"${self.dollars:,.2f}"] if self.dollars else [])]
         if self.graded and self.done:
             parts.insert(0, f"accuracy {self.correct / self.done:.1%}")
         return ", ".join([*parts, f"{self.failed} failed"] if self.failed else parts)

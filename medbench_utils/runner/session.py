@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from medbench_utils import workspace
@@ -12,27 +12,18 @@ from medbench_utils.files import digest
 from medbench_utils.images import image_hash
 from medbench_utils.methods import Method
 from medbench_utils.redaction import redact
+from medbench_utils.runner.budget import Budget, BudgetSpent
+from medbench_utils.runner.planning import Plan
 from medbench_utils.runner.progress import Tally
 from medbench_utils.runner.throttle import Throttle
 from medbench_utils.scoring import score_record, totals
 from medbench_utils.store import Run
 from medbench_utils.store.journal import call_row, outcome_row
 from medbench_utils.store.saving import append_rows
-from medbench_utils.types import Answer, Call, Message, Model, Question, Record, Reply, Request
+from medbench_utils.types import Answer, Call, Message, Question, Record, Reply, Request
 
 FAILURES_IN_A_ROW = 100  # by then the server is down, and more tries only waste time
 SEEDS_PER_REPEAT = 1000
-
-
-@dataclass(frozen=True)
-class Plan:
-    questions: Sequence[Question]
-    repeats: int
-    model: Model
-    method: Method
-    settings: Mapping[str, Any]
-    concurrency: int
-    retries: int
 
 
 class Session:
@@ -40,15 +31,17 @@ class Session:
         self.run, self.plan = run, plan
         self.journal = run.journal()
         self.starts = workspace.anchors()
-        self.throttle = Throttle(plan.model, plan.concurrency, plan.retries)
-        self.tally = Tally(len(plan.questions) * plan.repeats, run.manifest["kind"] == "evaluation")
+        self.budget = Budget(plan.options.budget, run.manifest.get("price"), self.journal)
+        self.throttle = Throttle(plan.model, plan.options, self.budget.check)
+        graded = run.manifest["kind"] in ("evaluation", "ablation")
+        self.tally = Tally(len(plan.questions) * plan.options.repeats, graded)
         self.stopped = ""  # why the sitting ended early, if it did
         self._failures_in_a_row = 0
         self.open_attempts = self._open_attempts()
 
     def _open_attempts(self) -> list[tuple[Question, int]]:
         attempts = []
-        for repeat in range(self.plan.repeats):
+        for repeat in range(self.plan.options.repeats):
             for question in self.plan.questions:
                 outcome = self.journal.outcomes.get((question.id, repeat), {})
                 if "answer" in outcome and outcome.get("images", []) == _image_hashes(question):
@@ -62,7 +55,8 @@ class Session:
         model = self.plan.model
         await model.open(images=any(question.images for question, _ in self.open_attempts))
         queue = iter(self.open_attempts)
-        workers = [asyncio.create_task(self._worker(queue)) for _ in range(self.plan.concurrency)]
+        count = self.plan.options.concurrency
+        workers = [asyncio.create_task(self._worker(queue)) for _ in range(count)]
         try:
             await asyncio.gather(*workers)
         finally:
@@ -88,7 +82,11 @@ class Session:
         except* RequestError as errors:
             record = replace(record, error=redact(str(errors.exceptions[0])) or "failed")
             self._note_failure(errors.exceptions[0])
+        except* BudgetSpent as errors:
+            self.stopped = str(errors.exceptions[0])
         calls = await ask.settle()
+        if record.answer is None and record.error is None:
+            return
         append_rows(self.run.path, [outcome_row(record, calls, _image_hashes(question))])
         self._count(question, replace(record, calls=tuple(calls.values())))
 
@@ -102,6 +100,7 @@ class Session:
     def _count(self, question: Question, record: Record) -> None:
         used = totals(record)
         self.tally.done += 1
+        self.tally.dollars = self.budget.spent
         self.tally.failed += record.answer is None
         self.tally.tokens += int((used["input_tokens"] or 0) + (used["output_tokens"] or 0))
         if self.tally.graded:
@@ -142,6 +141,7 @@ class Asker:
     async def _call(self, slot: str, request: Request, role: str) -> None:
         session = self._session
         reply, seconds = await session.throttle.generate(request)
+        session.budget.add(reply)
         settings = {name: getattr(request, name) for name in ("temperature", "max_tokens", "seed")}
         call = Call(request.messages, reply, role, round(seconds, 3), settings=settings)
         row = call_row(self._attempt, slot, call, self._saved, session.starts)

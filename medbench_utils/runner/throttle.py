@@ -4,8 +4,10 @@ import asyncio
 import random
 import time
 from collections import deque
+from collections.abc import Callable
 
 from medbench_utils.errors import RequestError, TransientError
+from medbench_utils.runner.planning import Options
 from medbench_utils.types import Model, Reply, Request
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30.0
@@ -16,9 +18,11 @@ THROTTLED_TRIES = 3  # a rate limit says nothing against a question, so it gets 
 class Throttle:
     """Lowers its limit when the server answers 429, and raises it again with each success."""
 
-    def __init__(self, model: Model, concurrency: int, retries: int) -> None:
-        self._model, self._ceiling, self._retries = model, concurrency, retries
-        self.limit = float(concurrency)
+    def __init__(self, model: Model, options: Options, permit: Callable[[], None]) -> None:
+        """`permit` raises if a call that has got its turn may not start after all."""
+        self._model, self._permit = model, permit
+        self._ceiling, self._retries = options.concurrency, options.retries
+        self.limit = float(options.concurrency)
         self._in_flight = 0
         self._lowered_at = 0.0
         self._queue: deque[asyncio.Future[None]] = deque()
@@ -43,6 +47,7 @@ class Throttle:
         self._in_flight += 1
         started = time.monotonic()
         try:
+            self._permit()
             reply = await self._model.generate(request)
         except TransientError as error:
             # Calls that were already in flight report the same overload: count it once.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from medbench_utils import __version__, workspace
 from medbench_utils.errors import InputError
 from medbench_utils.files import append_lines, digest, json_line, read_lines, write_text
+from medbench_utils.prices import Price, call_cost
 from medbench_utils.store.journal import Journal, Row
 from medbench_utils.types import Benchmark, Question, Record
 
@@ -48,13 +49,21 @@ class Run:
         """A record for every question and repeat asked for, finished or not."""
         journal = self.journal()
         return [
-            (question, journal.record((id_, repeat)))
+            (question, _priced(journal.record((id_, repeat)), self.manifest.get("price")))
             for id_, (question, repeats) in self.asked().items()
             for repeat in range(repeats)
         ]
 
     def records(self) -> list[Record]:
         return [record for _, record in self.attempts()]
+
+
+def _priced(record: Record, price: Price | None) -> Record:
+    """Cost is worked out on read, so a price that is given later covers earlier calls too."""
+    if price is None:
+        return record
+    calls = (replace(call, cost=call_cost(call.reply.usage, price)) for call in record.calls)
+    return replace(record, calls=tuple(calls))
 
 
 def open_run(path: Path) -> Run:

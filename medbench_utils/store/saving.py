@@ -1,8 +1,9 @@
 """Writes runs: one writer at a time for a live run, all at once for a finished one."""
 
+import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from medbench_utils.store.journal import Row, call_row, outcome_row
 from medbench_utils.store.run import (
     JOURNAL,
     MANIFEST,
+    QUESTIONS,
     Run,
     ask_for,
     open_run,
@@ -71,14 +73,35 @@ def save_run(
     repeats: int | Mapping[str, int] = 1,
 ) -> tuple[Run, bool]:
     """Stores a finished run whole or not at all. False means that it was there already."""
-    path, starts = run_path(manifest), workspace.anchors()
+    starts = workspace.anchors()
+
+    def write(draft: Path) -> None:
+        write_manifest(draft, manifest)
+        ask_for(draft, questions, repeats)
+        append_rows(draft, (row for each in records for row in record_rows(each, starts)))
+
+    return _add(run_path(manifest), write)
+
+
+def copy_run(run: Run) -> tuple[Run, bool]:
+    """Copies a run from elsewhere into the workspace. False means that it was there already."""
+
+    def write(draft: Path) -> None:
+        draft.mkdir()
+        for name in (MANIFEST, QUESTIONS, JOURNAL):
+            if (run.path / name).exists():
+                shutil.copyfile(run.path / name, draft / name)
+
+    path = run_path(run.manifest)
+    keeps_name = not path.exists() and run.name[-12:] == path.name[-12:]  # others refer to it
+    return _add(path.with_name(run.name) if keeps_name else path, write)
+
+
+def _add(path: Path, write: Callable[[Path], None]) -> tuple[Run, bool]:
     with locked(path):
         if (path / MANIFEST).exists():
             return open_run(path), False
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as scratch:
-            draft = Path(scratch) / "run"
-            write_manifest(draft, manifest)
-            ask_for(draft, questions, repeats)
-            append_rows(draft, (row for each in records for row in record_rows(each, starts)))
+            write(draft := Path(scratch) / "run")
             draft.rename(path)
     return open_run(path), True

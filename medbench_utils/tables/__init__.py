@@ -2,7 +2,13 @@
 
 from medbench_utils.tables.formats import Table
 from medbench_utils.tables.published import load_published
-from medbench_utils.tables.scores import calibration_table, extractor_table, pair_table, score_table
+from medbench_utils.tables.scores import (
+    calibration_table,
+    extractor_table,
+    pair_table,
+    score_table,
+    shortcut_table,
+)
 
 __all__ = [
     "Table",
@@ -11,4 +17,5 @@ __all__ = [
     "load_published",
     "pair_table",
     "score_table",
+    "shortcut_table",
 ]

@@ -103,3 +103,22 @@ def extractor_table(runs: RunLike | Iterable[RunLike], other: str = "official") 
         }
         for _, rows in ours.groupby("label")
     )
+
+
+def shortcut_table(effects: pd.DataFrame) -> pd.DataFrame:
+    """`shortcut_effects` for print."""
+    return pd.DataFrame(
+        {
+            "Model": marked_label(row),
+            "Change": row["ablation"].replace("-", " "),
+            "n": row["n"],
+            "Plain (%)": 100 * row["accuracy_b"],
+            "Changed (%)": 100 * row["accuracy_a"],
+            "Chance (%)": 100 * row["chance"],
+            "Difference": 100 * row["difference"],
+            "95% CI": interval_text(row["ci_low"], row["ci_high"], form="+.1f"),
+            "Holm p": p_text(row["p_holm"]),
+            "Other pick (%)": 100 * row["changed_answers"],
+        }
+        for _, row in effects.iterrows()
+    )

@@ -1,0 +1,47 @@
+"""Counts what a run has cost, and refuses new calls once its budget is spent."""
+
+from pathlib import Path
+
+from medbench_utils.prices import Price, call_cost
+from medbench_utils.store import open_run
+from medbench_utils.store.journal import Journal
+from medbench_utils.store.run import MANIFEST
+from medbench_utils.types import Reply
+
+
+class BudgetSpent(Exception):
+    """Leaves its question `missing`, with the calls that it had finished saved."""
+
+
+class Budget:
+    def __init__(self, limit: float | None, price: Price | None, journal: Journal) -> None:
+        self._limit, self._price = limit, price
+        self.spent = 0.0
+        self._uncounted = False
+        for calls in journal.calls.values():
+            for call in calls.values():
+                self.add(call.reply)
+
+    def add(self, reply: Reply) -> None:
+        cost = call_cost(reply.usage, self._price)
+        self.spent += cost or 0
+        # A content filter's error has no usage, and is not billed.
+        self._uncounted |= cost is None and reply.stop != "refusal"
+
+    def check(self) -> None:
+        if self._limit is None:
+            return
+        if self._uncounted:
+            raise BudgetSpent("the model reports no token counts, so drop the budget")
+        if self.spent >= self._limit:
+            raise BudgetSpent(
+                f"${self.spent:,.4f} is spent, so raise the budget of ${self._limit:,g}"
+            )
+
+
+def spent_on(path: Path) -> float:
+    """Dollars for all the calls in a run's folder, if there is one."""
+    if not (path / MANIFEST).exists():
+        return 0
+    run = open_run(path)
+    return Budget(None, run.manifest.get("price"), run.journal()).spent
