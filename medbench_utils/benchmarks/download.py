@@ -2,16 +2,19 @@
 
 import http.client
 import os
+import re
 import shutil
 import tempfile
 import urllib.request
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from medbench_utils import workspace
 from medbench_utils.benchmarks.catalogue import (
+    MEDAGENTSBENCH_SETS,
     MEDXPERTQA_IMAGE_COUNT,
     MEDXPERTQA_IMAGES,
     PUBLISHERS,
@@ -22,6 +25,12 @@ from medbench_utils.files import replacing
 from medbench_utils.redaction import redact
 
 MAX_UNPACKED_BYTES = 4 * 2**30
+SNAPSHOT = "snapshot.zip"  # our name for GitHub's archive of a whole commit
+OUTPUTS, OUTPUT_COUNT = "medagentsbench/output", 1220  # the commit holds at least this many
+# The archive's top folder is named after the repository. No other name can leave our folder.
+OUTPUT_MEMBER = re.compile(
+    rf"[^/]+/output/(run-\d+/(?:{'|'.join(MEDAGENTSBENCH_SETS)})/\w[\w .+-]*\.json)", re.ASCII
+)
 
 
 def fetch_file(path: str, check: Callable[[Path], object]) -> Path:
@@ -70,6 +79,49 @@ def _is_image(member: zipfile.ZipInfo) -> bool:
     return member.filename.startswith("images/") and not member.is_dir()
 
 
+def fetch_outputs() -> tuple[Path, int]:
+    """The folder of MedicalAgentsBench's released outputs on its nine sets, and its file count."""
+    folder = workspace.data_dir() / OUTPUTS
+    own = folder.with_name(SNAPSHOT)
+    if not folder.exists() and own.exists():
+        _unpack_outputs(own, folder)
+    elif not folder.exists():
+        mend = f"save it as {own}, or unpack it and move its `output` folder to {folder}"
+        with _downloaded(f"{folder.parent.name}/{SNAPSHOT}", mend) as archive:
+            _unpack_outputs(archive, folder)
+    if (count := len(list(folder.glob("run-*/*/*.json")))) < OUTPUT_COUNT:
+        raise InputError(
+            f"{folder} holds {count:,} of {OUTPUT_COUNT:,} files. Move it away and fetch again."
+        )
+    return folder, count
+
+
+def _unpack_outputs(archive: Path, folder: Path) -> None:
+    from tqdm.auto import tqdm
+
+    try:
+        with (
+            zipfile.ZipFile(archive) as bundle,
+            tempfile.TemporaryDirectory(dir=folder.parent, prefix=".fetch-") as scratch,
+        ):
+            found = ((OUTPUT_MEMBER.fullmatch(each.filename), each) for each in bundle.infolist())
+            members = {name[1]: member for name, member in found if name}
+            if len(members) < OUTPUT_COUNT:
+                raise zipfile.BadZipFile(f"{len(members):,} of {OUTPUT_COUNT:,} output files")
+            if sum(member.file_size for member in members.values()) > MAX_UNPACKED_BYTES:
+                raise zipfile.BadZipFile("it unpacks to over 4 GB")
+            for name, member in tqdm(members.items(), desc="unpacking", unit="file"):
+                target = Path(scratch, folder.name, name)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(bundle.read(member))
+            Path(scratch, folder.name).rename(folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
+        raise InputError(
+            f"{archive.name} cannot be unpacked into {folder} ({error}). Check that the disk has "
+            "2 GB free, delete any copy of the archive beside that folder, and fetch it again."
+        ) from error
+
+
 @contextmanager
 def _downloaded(path: str, mend: str) -> Iterator[Path]:
     folder, _, name = path.partition("/")
@@ -98,7 +150,7 @@ def _unavailable(publisher: Publisher, name: str, problem: str, mend: str) -> In
     url = (
         f"https://huggingface.co/datasets/{repository}/resolve/{revision}/{name}"
         if publisher.host == "hub"
-        else f"https://raw.githubusercontent.com/{repository}/{revision}/{publisher.prefix}{name}"
+        else _github_url(publisher, repository, name)
     )
     return InputError(f"{name} could not be fetched ({problem}).\nDownload {url}\nand {mend}.")
 
@@ -117,10 +169,17 @@ def _download(publisher: Publisher, repository: str, name: str, folder: Path) ->
                 endpoint=os.environ.get("HF_ENDPOINT"),
             )
         )
-    host = os.environ.get("MEDBENCH_GITHUB_URL", "https://raw.githubusercontent.com").rstrip("/")
+    mirror = os.environ.get("MEDBENCH_GITHUB_URL", "").rstrip("/")
     target = folder / PurePosixPath(name).name
-    download_url(f"{host}/{repository}/{publisher.revision}/{publisher.prefix}{name}", target)
+    download_url(_github_url(publisher, repository, name, mirror), target)
     return target
+
+
+def _github_url(publisher: Publisher, repository: str, name: str, mirror: str = "") -> str:
+    if name == SNAPSHOT:
+        return f"{mirror or 'https://github.com'}/{repository}/archive/{publisher.revision}.zip"
+    host = mirror or "https://raw.githubusercontent.com"
+    return f"{host}/{repository}/{publisher.revision}/{publisher.prefix}{name}"
 
 
 def download_url(url: str, target: Path) -> None:

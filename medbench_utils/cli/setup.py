@@ -64,12 +64,18 @@ def lab(arguments: Namespace) -> int:
 
 
 def fetch(arguments: Namespace) -> None:
-    """Download benchmarks, with their images, from their publishers."""
+    """Download benchmarks, with their images, or `medagentsbench-outputs` from their publishers."""
     from medbench_utils.benchmarks import NAMES, ensure_images, load_benchmark
+    from medbench_utils.benchmarks.download import fetch_outputs
 
+    outputs = "medagentsbench-outputs"
     if arguments.list or not arguments.names:
-        print("\n".join(NAMES))
+        print("\n".join([*NAMES, outputs]))
     for name in arguments.names:
+        if name == outputs:
+            folder, count = fetch_outputs()
+            print(f'{name}: {count:,} files are ready. Next: medbench import "{folder}"')
+            continue
         questions = load_benchmark(name)
         ensure_images(questions)
         images = sum(len(question.images) for question in questions)
