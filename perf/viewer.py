@@ -94,6 +94,10 @@ class Kernel:
             if answer.get("type") == awaited:
                 return heard
 
+    def cpu_seconds(self):
+        times = psutil.Process(self.manager.provisioner.pid).cpu_times()
+        return times.user + times.system
+
     def megabytes(self):
         return psutil.Process(self.manager.provisioner.pid).memory_info().rss / 1e6
 
@@ -107,8 +111,10 @@ def seconds(action, *arguments, **keywords):
 def measure_opening():
     with Kernel() as kernel:
         importing = seconds(kernel.run, "import medbench_utils as mb, anywidget; mb.view_cases")
+        before = kernel.cpu_seconds()
         opening = seconds(kernel.open_viewer)
-    print(f"open: {opening:.2f} s, after {importing:.2f} s of imports")
+        cpu = kernel.cpu_seconds() - before
+    print(f"open: {opening:.2f} s ({cpu:.2f} s of CPU), after {importing:.2f} s of imports")
 
 
 def measure_use():

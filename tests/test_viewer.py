@@ -127,10 +127,10 @@ def test_runs_on_two_benchmarks_are_not_mixed(runs):
 def test_a_results_frame_narrows_cases_and_runs_and_keeps_its_order(runs):
     results = mb.load_results(runs)
     picked = results[(results.model == "beta") & results.correct].iloc[::-1]
-    viewer = mb.view_cases(picked.assign(reason="odd one"))
+    viewer = mb.view_cases(picked.assign(finding="odd one", detail="see B"))
     assert set(viewer.selection["model"]) == {"beta"}
     assert positions(viewer) == [0, 4]
-    assert re.search(f"{Q[4].id}.*odd one", words(static(viewer)))
+    assert re.search(f"{Q[4].id}.*Listed for: odd one: see B", words(static(viewer)))
     assert "No case matches" in static(mb.view_cases(picked.iloc[:0], runs=runs))
 
 
@@ -193,6 +193,23 @@ def test_a_shuffled_runs_pick_lands_on_the_published_option():
     assert "another key" not in text
     assert static(viewer).count("<img") == 6
     assert viewer.filter(n_images=6).selection["question_id"].tolist() == [question.id]
+
+
+def test_flipped_cases_open_with_the_plain_run_beside_the_altered_one():
+    def always_a(messages):
+        return "Answer: A"
+
+    options = {"ablations": ["options-shuffled"], "progress": False}
+    shortcut_runs = mb.run_shortcuts("demo-mm", always_a, "cot", **options)
+    flipped = mb.flipped_cases("options-shuffled", runs=shortcut_runs)
+    browser = Browser(mb.view_cases(flipped))
+    assert browser.case["count"] == flipped["question_id"].nunique() > 0
+    for position in range(browser.case["count"]):
+        case = browser.send("go", position=position)
+        page, options = case["html"], DEMO[case["id"]].options
+        assert "1 right · 1 wrong" in page and "the options in another order" in page
+        letter, text = re.search(r"[✓✗] (\w) \(its A\)</b> ([^<]*)", page).groups()
+        assert options[letter] == html.unescape(text)
 
 
 def test_swapped_images_are_shown_as_that_runs_input():

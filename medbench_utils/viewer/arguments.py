@@ -15,6 +15,7 @@ from medbench_utils.viewer.stored import StoredRun
 Cases = Any  # a DataFrame with `question_id`, one id, or several ids
 Runs = RunLike | Iterable[RunLike] | None
 BenchmarkLike = str | Path | Benchmark | None
+REASON_COLUMNS = ("finding", "detail", "flip")
 
 
 def ids_of(cases: Cases) -> list[str] | None:
@@ -56,14 +57,13 @@ def benchmark_of(cases: Cases) -> BenchmarkLike:
 
 
 def reasons_of(cases: Cases) -> dict[str, str]:
-    """A `reason` column says why each case was picked, as in the list of suspect questions."""
+    """Why each case is listed, where the frame says so, as the list of suspect questions does."""
+    columns = [found for name in REASON_COLUMNS if (found := _column(cases, name))]
     reasons: dict[str, dict[str, None]] = {}
-    for id_, reason in zip(
-        _column(cases, "question_id") or (), _column(cases, "reason") or (), strict=False
-    ):
-        if isinstance(reason, str):
-            reasons.setdefault(str(id_), {})[reason] = None
-    return {id_: "; ".join(each) for id_, each in reasons.items()}
+    for id_, *parts in zip(_column(cases, "question_id") or (), *columns, strict=True):
+        if texts := [part for part in parts if part and isinstance(part, str)]:
+            reasons.setdefault(str(id_), {})[": ".join(texts)] = None
+    return {id_: f"Listed for: {'; '.join(each)}" for id_, each in reasons.items()}
 
 
 def benchmark_with(ids: list[str] | None) -> str:
