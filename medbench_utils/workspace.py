@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 MARKER = ".medbench"
@@ -37,8 +38,9 @@ def environment() -> dict[str, str]:
     return {"MEDBENCH_DATA_DIR": str(data_dir()), "MEDBENCH_RUNS_DIR": str(runs_dir())}
 
 
+@cache
 def bundled(name: str) -> Path:
-    """`notebooks`, `data/demo` or `data/published`: in the wheel, or else in the checkout."""
+    """A folder that ships, such as `data/demo`: in the wheel, or else in the checkout."""
     package = Path(__file__).resolve().parent
     return package / "bundled" / name if (package / "bundled").is_dir() else package.parent / name
 

@@ -20,6 +20,16 @@ settings.load_profile("seeded")
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail if any test is skipped")
+
+
+def pytest_sessionfinish(session):
+    stats = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    if session.config.getoption("--no-skips") and stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
 @pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch):
     """Every test gets its own empty data and runs folders, and none of the user's keys."""

@@ -80,6 +80,8 @@ def open_run(path: Path) -> Run:
             f"{path} has run format version {version}, and medbench {__version__} reads version "
             f"{FORMAT_VERSION}. Upgrade medbench to open it."
         )
+    if path.parent == workspace.bundled("data/demo/runs"):
+        manifest["origin"] = "shipped recording"  # it was an own run only to those who made it
     return Run(path, manifest)
 
 

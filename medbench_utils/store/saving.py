@@ -87,8 +87,8 @@ def copy_run(run: Run) -> tuple[Run, bool]:
     """Copies a run from elsewhere into the workspace. False means that it was there already."""
 
     def write(draft: Path) -> None:
-        draft.mkdir()
-        for name in (MANIFEST, QUESTIONS, JOURNAL):
+        write_manifest(draft, run.manifest)
+        for name in (QUESTIONS, JOURNAL):
             if (run.path / name).exists():
                 shutil.copyfile(run.path / name, draft / name)
 

@@ -1,0 +1,23 @@
+# conda env create -f environment.yml && conda activate medbench && medbench demo
+name: medbench
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - pip
+  - aiohttp
+  - anywidget
+  - datasets
+  - ipywidgets
+  - jupyterlab
+  - pandas
+  - papermill
+  - pillow
+  - plotly
+  - pyarrow
+  - python-kaleido
+  - scipy
+  # This checkout, with the smaller dependencies that pyproject.toml lists.
+  - pip:
+      - --editable .
