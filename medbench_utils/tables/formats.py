@@ -3,6 +3,7 @@
 import html
 import re
 import tempfile
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -20,7 +21,27 @@ MARKS = {
     "tex": {"best": "\\textbf{{{}}}", "second": "\\underline{{{}}}"},
 }
 LONGEST_UNWRAPPED = 36  # characters; in LaTeX a column with longer text is set as a paragraph
-MOST_FLOATING_ROWS = 44  # a longer table runs over pages
+MOST_LINES = 46  # a longer table is cut into floats, since longtable fails in a two-column paper
+MOST_WAITING_FLOATS = 10
+PREAMBLE = "\\usepackage{array,booktabs,graphicx}"
+SHRINK_TO_FIT = [
+    r"\resizebox*{!}{\ifdim\totalheight>.86\textheight.86\textheight\else\totalheight\fi}{%",
+    r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+]
+# What pylatexenc makes of other characters needs further packages or fonts, or does not compile.
+UNPRINTABLE = re.compile(r"[^ -~\xa0-ſΑ-Ωα-ω–—‘’“”†‡•…‰′€™←↑→↓↔−√∞∼≈≠≤≥]|[«»ÐÞðþĄąĐđĘęĦħĮįŉŊŋŦŧŲų]")
+# pylatexenc takes these from a font that is a bitmap in a small TeX installation.
+SIGNS = {
+    "†": r"\dagger",
+    "‡": r"\ddagger",
+    "§": r"\mathsection",
+    "¶": r"\mathparagraph",
+    "×": r"\times",
+    "±": r"\pm",
+    "·": r"\cdot",
+    "−": "-",
+    "|": "|",
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +71,7 @@ class Table:
 
     def _is_numeric(self, column: Any) -> bool:
         texts = [self._text(value) for value in self.frame[column]]
-        return all(re.match(r"[-+−]?\d|–$|$", text) and len(text) < 26 for text in texts)
+        return all(re.match(r"[-+−]?\d|–\W*$|$", text) and len(text) < 26 for text in texts)
 
     def _blocks(self, format_: str) -> Iterator[tuple[str, list[list[str]]]]:
         """Each group's escaped heading and rows."""
@@ -110,42 +131,28 @@ class Table:
         return f"{table}\n{_markdown(self.caption)}\n" if self.caption else table
 
     def latex(self) -> str:
-        """Needs the packages booktabs, adjustbox and longtable."""
+        """Needs the packages array, booktabs and graphicx."""
         layout = "".join(map(self._latex_column, self._columns))
+        tabular = [*SHRINK_TO_FIT, f"\\begin{{tabular}}{{{layout}}}", *self._latex_head()]
         caption = f"\\caption{{{_latex(self.caption)}}}\\label{{tab:{self.name}}}"
-        head, body = self._latex_head(), self._latex_body()
-        if len(self.frame) > MOST_FLOATING_ROWS:
-            start = [
-                "{\\scriptsize\\setlength{\\tabcolsep}{3pt}",
-                f"\\begin{{longtable}}{{{layout}}}",
-            ]
-            firsts = [
-                caption + "\\\\",
-                *head,
-                "\\midrule\\endfirsthead",
-                *head,
-                "\\midrule\\endhead",
-            ]
-            lines = [*start, *firsts, *body[1:], "\\end{longtable}}"]
-        else:
-            start = ["\\begin{table*}[tp]", "\\centering\\small", caption, "\\smallskip"]
-            box = ["\\begin{adjustbox}{max width=\\linewidth}", f"\\begin{{tabular}}{{{layout}}}"]
-            lines = [
-                *start,
-                *box,
-                *head,
-                *body,
-                "\\end{tabular}",
-                "\\end{adjustbox}",
-                "\\end{table*}",
-            ]
-        return "\n".join(["% \\usepackage{booktabs,adjustbox,longtable}", *lines, ""])
+        lines = [f"% {PREAMBLE}"]
+        for number, body in enumerate(self._latex_bodies(), 1):
+            lines += ["\\begin{table*}[tp]", "\\centering\\small", caption, "\\smallskip", *tabular]
+            lines += [*body, "\\bottomrule", "\\end{tabular}}}", "\\end{table*}"]
+            lines += [] if number % MOST_WAITING_FLOATS else ["\\clearpage"]
+            caption = f"\\tablename~\\ref{{tab:{self.name}}}, continued\\par"
+        return "\n".join([*lines, ""])
 
     def _latex_column(self, column: Any) -> str:
-        longest = max((len(self._text(value)) for value in self.frame[column]), default=0)
-        if longest > LONGEST_UNWRAPPED:
-            return "p{0.32\\linewidth}"
-        return "r" if self._is_numeric(column) else "l"
+        texts = [self._text(value) for value in self.frame[column]]
+        # Underlined text cannot wrap.
+        underlined = self.marks is not None and "second" in list(self.marks.get(column, ()))
+        if underlined or max(map(len, texts), default=0) <= LONGEST_UNWRAPPED:
+            return "r" if self._is_numeric(column) else "l"
+        # A word cannot break, so the longest one must fit.
+        word = max(len(word) for text in texts for word in text.split())
+        width = min(max(word, LONGEST_UNWRAPPED), 100) * 0.55
+        return f">{{\\raggedright\\arraybackslash}}p{{{width:.0f}em}}"
 
     def _latex_head(self) -> list[str]:
         spans, rules, start = [], "", 1
@@ -156,12 +163,24 @@ class Table:
         names = _latex_row([_latex(_pair(column)[1]) for column in self._columns])
         return ["\\toprule", *([_latex_row(spans), rules] if spans else []), names]
 
-    def _latex_body(self) -> list[str]:
-        lines = []
+    def _latex_bodies(self) -> Iterator[list[str]]:
+        """The rows of each float. A group that is cut has its heading again."""
+        body: list[str] = []
+        used = 0
         for group, rows in self._blocks("tex"):
             heading = f"\\multicolumn{{{len(self._columns)}}}{{l}}{{\\textit{{{group}}}}} \\\\"
-            lines += ["\\midrule", *([heading] if group else []), *map(_latex_row, rows)]
-        return [*lines, "\\bottomrule"]
+            for index, row in enumerate(rows):
+                longest = max((len(re.sub(r"\\[a-z]+|[{}]", "", cell)) for cell in row), default=0)
+                height = 1 + longest // (LONGEST_UNWRAPPED + 8)
+                if body and used + height > MOST_LINES:
+                    yield body
+                    body, used = [], 0
+                if not (index and body):
+                    body += ["\\midrule", *([heading] if group else [])]
+                    used += bool(group)
+                body.append(_latex_row(row))
+                used += height
+        yield body
 
     def csv(self) -> str:
         """Numbers keep two more digits than are printed."""
@@ -181,10 +200,20 @@ def _markdown(text: str) -> str:
 
 
 def _latex(text: str) -> str:
+    """A character that plain pdfLaTeX cannot print appears as its code, such as U+4E2D."""
     from pylatexenc.latexencode import unicode_to_latex
 
-    encoded = unicode_to_latex(text, unknown_char_policy="unihex", unknown_char_warning=False)
-    return str(encoded).replace("|", "\\textbar{}").replace("--", "-{}-")
+    text = re.sub(r"[^\S\xa0]+", " ", unicodedata.normalize("NFC", text))
+    text = re.sub(r"(?<![^ (])-(?=\d)", "−", text)
+    text = UNPRINTABLE.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
+    pieces = [
+        f"\\ensuremath{{{SIGNS[piece]}}}"
+        if piece in SIGNS
+        else unicode_to_latex(piece, unknown_char_policy="unihex", unknown_char_warning=False)
+        for piece in re.split(f"([{''.join(SIGNS)}])", text)
+    ]
+    # TeX would join -- into a dash, and !` into a Spanish sign.
+    return re.sub(r"-(?=-)|[!?](?=`)", r"\g<0>{}", "".join(pieces))
 
 
 def _latex_row(cells: list[str]) -> str:
