@@ -101,3 +101,21 @@ def tidy_table(cells: pd.DataFrame) -> pd.DataFrame:
         table["Share gap"] = 100 * cells["excess"]
     position = {group: index for index, group in enumerate(cells["group"].unique())}
     return table.sort_values("Source", key=lambda groups: groups.map(position), kind="stable")
+
+
+def check_table(checked: pd.DataFrame) -> pd.DataFrame:
+    """The cells that fail `check_published`, for print."""
+    failed = checked[~(checked["is_k_of_n"] & checked["adds_up"])]
+    findings = {True: "is not the sum of its parts", False: "is not k/n"}
+    return pd.DataFrame(
+        {
+            "Table": failed["table"].str.removeprefix("Table "),
+            "Model": failed["model"],
+            "Benchmark": failed["benchmark"].replace(SHORT),
+            "Slice": failed["slice"],
+            "n": failed["n"],
+            "Printed": failed["printed"],
+            "Finding": failed["is_k_of_n"].map(findings),
+            "Implied by its row": failed["implied"],
+        }
+    )

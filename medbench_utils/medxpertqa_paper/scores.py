@@ -115,9 +115,15 @@ def flagged_name(cells: pd.DataFrame) -> str:
     return f"{cells['model'].iloc[0]} {joined_flags(cells['flags'])}".strip()
 
 
+def sources(cells: pd.DataFrame) -> pd.Series:
+    """Each cell's kind, with its protocol where one model has run under several."""
+    several = cells.groupby(["model", "kind"])["protocol"].transform("nunique") > 1
+    return cells["group"].where(several, cells["kind"])
+
+
 def key(cells: pd.DataFrame, extractor: str) -> str:
     """The end of a caption: what each flag among these cells means, and how answers were read."""
-    parts = [f"{flag} {paper.FLAGS[flag]}" for flag in joined_flags(cells["flags"])]
+    parts = [f"{flag}\xa0{paper.FLAGS[flag]}" for flag in joined_flags(cells["flags"])]
     if (cells["kind"] == "recomputed").any():
         parts.append("Recomputed rows are scored from imported per-question outputs.")
     if (cells["kind"] != "published").any():
