@@ -103,6 +103,20 @@ def test_lm_eval_likelihoods_give_its_own_accuracy_and_probabilities():
         assert max(chances, key=chances.get) == record.answer.letter
 
 
+def test_lm_eval_likelihoods_of_options_texts_in_another_order(tmp_path):
+    rows = []
+    for number, (q, pick) in enumerate(zip(SIX, PICKS, strict=True)):
+        texts = [*q.options.values()][::-1]
+        scores = [[-1.0 if text == q.options[pick] else -5.0, False] for text in texts]
+        row = {"doc_id": number, "doc": {}, "target": texts.index(q.options[q.key])}
+        rows.append(
+            row | {"arguments": [[q.stem, f" {x}"] for x in texts], "filtered_resps": scores}
+        )
+    [run] = mb.import_results(write(tmp_path / "samples.json", rows))
+    assert list(mb.load_results(run).prediction) == PICKS
+    assert "other_key" not in run.manifest["source"]["report"]
+
+
 def test_evalscope_joins_predictions_and_reviews(tmp_path):
     [run] = mb.import_results(LOGS / "evalscope")
     assert about(run) == ("evalscope", "scripted", "unknown (evalscope)")
