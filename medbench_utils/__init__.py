@@ -42,7 +42,7 @@ _PUBLIC = {
         "score_table",
         "shortcut_table",
     ],
-    "runner": ["describe_estimate", "estimate", "evaluate"],
+    "runner": ["describe_estimate", "estimate", "evaluate", "search_method"],
     "sweeps": ["estimate_sweep", "run_sweep"],
     "merging": ["merge_runs"],
     "failures": ["error_mix", "suspect_questions", "type_errors"],

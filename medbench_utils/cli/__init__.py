@@ -12,6 +12,7 @@ from medbench_utils.cli import (
     probing,
     reporting,
     running,
+    searching,
     setup,
     sweeping,
 )
@@ -19,7 +20,17 @@ from medbench_utils.cli.common import BAD_INPUT, INTERRUPTED
 from medbench_utils.errors import InputError
 from medbench_utils.redaction import redact
 
-COMMAND_GROUPS = (reporting, setup, running, importing, comparing, cases, probing, sweeping)
+COMMAND_GROUPS = (
+    reporting,
+    setup,
+    running,
+    importing,
+    comparing,
+    cases,
+    probing,
+    sweeping,
+    searching,
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,10 +1,13 @@
 """What a method is: a question without its key and a model in, an answer out."""
 
+from __future__ import annotations
+
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from medbench_utils.types import Answer, Message, Question, Reply
+from medbench_utils.errors import InputError
+from medbench_utils.types import Answer, Benchmark, Message, Question, Reply
 
 
 class Ask(Protocol):
@@ -32,6 +35,33 @@ class Method:
     # examples that those calls quote between them.
     calls: tuple[int, int] = (1, 1)
     quotes: int = 0
+    examples: Sequence[Question] = ()  # other questions that it may show
+    shows: int = 0  # the most of those in one call
+    preparation: Preparation | None = None
+    remark: str = ""  # what the user is told before the first call
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """Calls that a method needs once, before any question. They get a run of their own."""
+
+    kind: str
+    questions: Benchmark
+    method: Method
+    then: Callable[[Sequence[Answer]], Method]  # from an answer per question to the ready method
+
+
+async def unprepared(question: Question, ask: Ask) -> Answer:
+    """Stands in for `solve` until the preparation is done."""
+    raise InputError("This method needs its preparation first. Run it with `evaluate`.")
+
+
+def check_counts(method: str, least: int = 1, most: int = 100, **options: object) -> None:
+    for name, value in options.items():
+        if type(value) is not int or not least <= value <= most:
+            raise InputError(
+                f"{method}: {name} must be a whole number from {least} to {most:,}, not {value!r}."
+            )
 
 
 def last_letter(question: Question) -> str:

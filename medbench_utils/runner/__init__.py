@@ -3,6 +3,7 @@
 from medbench_utils.runner.estimating import describe_estimate, estimate, estimate_plan
 from medbench_utils.runner.evaluation import evaluate, execute
 from medbench_utils.runner.planning import QuestionsLike, as_benchmark, make_plan
+from medbench_utils.runner.searches import search_method
 
 __all__ = [
     "QuestionsLike",
@@ -13,4 +14,5 @@ __all__ = [
     "evaluate",
     "execute",
     "make_plan",
+    "search_method",
 ]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from medbench_utils.prices import Price, call_cost
-from medbench_utils.store import open_run
+from medbench_utils.store import Run, open_run
 from medbench_utils.store.journal import Journal
 from medbench_utils.store.run import MANIFEST
 from medbench_utils.types import Reply
@@ -40,8 +40,13 @@ class Budget:
 
 
 def spent_on(path: Path) -> float:
-    """Dollars for all the calls in a run's folder, if there is one."""
+    """Dollars for all the calls in a run's folder, if there is one, and in its preparation."""
     if not (path / MANIFEST).exists():
         return 0
     run = open_run(path)
-    return Budget(None, run.manifest.get("price"), run.journal()).spent
+    return Budget(None, run.manifest.get("price"), run.journal()).spent + spent_preparing(run)
+
+
+def spent_preparing(run: Run) -> float:
+    used = run.manifest.get("preparation")
+    return spent_on(run.path.with_name(used["run"])) if used else 0

@@ -13,11 +13,17 @@ from medbench_utils.models import ModelLike
 from medbench_utils.prices import PRICE_FILE
 from medbench_utils.runner.blocking import run_blocking
 from medbench_utils.runner.planning import Plan, QuestionsLike, make_plan
+from medbench_utils.runner.preparing import (
+    describe_usage,
+    preparation_plan,
+    prepared_method,
+    usage_of,
+)
 from medbench_utils.runner.progress import progress_bar
 from medbench_utils.runner.session import Session
 from medbench_utils.store import Run, open_run
 from medbench_utils.store.run import JOURNAL, MANIFEST, ask_for, run_path, write_manifest
-from medbench_utils.store.saving import locked, unwritable
+from medbench_utils.store.saving import append_rows, locked, unwritable
 
 
 def evaluate(
@@ -43,12 +49,16 @@ def evaluate(
 
 def execute(plan: Plan) -> Run:
     """The runner behind evaluating, judging and every other job that asks a model per question."""
-    ensure_images(plan.questions)
+    ensure_images([*plan.questions, *plan.method.examples])
+    say(plan.method.remark)
     path = run_path(plan.manifest)
     with locked(path):
         try:
             run = _open_or_start(path, plan)
-            _finish(Session(run, plan))
+            if plan.method.preparation:
+                run = _prepare_and_finish(run, plan)
+            else:
+                _finish(Session(run, plan))
         finally:
             if path.exists() and not (path / JOURNAL).exists():
                 shutil.rmtree(path)  # a rejected key or a wrong name must not leave a 0% run
@@ -89,10 +99,40 @@ def _open_or_start(path: Path, plan: Plan) -> Run:
         raise unwritable(path, error) from error
 
 
+def _prepare_and_finish(run: Run, plan: Plan) -> Run:
+    stored = run.manifest.get("preparation", {})
+    if stored and not Session(run, plan).open_attempts:
+        say(describe_usage(stored))
+        return run
+    job = execute(preparation_plan(plan, run.manifest.get("price")))
+    used, ready = usage_of(job), prepared_method(plan, job)
+    found = ready.prompts.get("workflow") if ready else stored.get("workflow")
+    if stored.get("workflow", found) != found:
+        raise InputError(
+            f"{run.name} was started with another workflow than its search has now found. "
+            "Restore the earlier search's folder, or move this run out of the runs folder."
+        )
+    write_manifest(
+        run.path, {**run.manifest, "preparation": used | ({"workflow": found} if found else {})}
+    )
+    run = open_run(run.path)
+    say(describe_usage(used))
+    if ready is None:
+        append_rows(run.path, [])  # keeps the run, with all its questions missing
+        errors = [record.error for record in job.records() if record.error]
+        say(" ".join([f"No question is asked until the {used['kind']} run is done.", *errors[:1]]))
+        return run
+    if ready.remark != plan.method.remark:
+        say(ready.remark)
+    _finish(Session(run, replace(plan, method=ready)))
+    append_rows(run.path, [])  # the preparation may have used up the budget
+    return run
+
+
 def _finish(session: Session) -> None:
     model, options = session.plan.model, session.plan.options
     if session.tally.done and "function" in model.identity:
-        _say(
+        say(
             f"Reusing {session.tally.done:,} saved answers of {model.name}. If weights or "
             "other objects behind the function have changed, give it a new label=."
         )
@@ -102,10 +142,11 @@ def _finish(session: Session) -> None:
     with progress_bar(session.tally, title, options.progress) as redraw:
         run_blocking(session.work(), options.concurrency + 2, redraw)
     if session.stopped:
-        _say(f"Stopped early: {session.stopped}. The same command resumes.")
+        say(f"Stopped early: {session.stopped}. The same command resumes.")
     elif session.tally.failed:
-        _say(f"Incomplete: {session.tally.failed:,} failed. The same command retries only those.")
+        say(f"Incomplete: {session.tally.failed:,} failed. The same command retries only those.")
 
 
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)
+def say(message: str) -> None:
+    if message:
+        print(message, file=sys.stderr)

@@ -10,10 +10,12 @@ from medbench_utils.errors import InputError
 from medbench_utils.methods import METHODS, Method, MethodLike, load_method
 from medbench_utils.models import ModelLike, load_model
 from medbench_utils.prices import PriceLike, as_price, listed_price, own_price
+from medbench_utils.search import SEARCHES
 from medbench_utils.store import new_manifest
 from medbench_utils.types import Benchmark, Model, Question, Request
 
 QuestionsLike = str | Path | Iterable[Question]
+NAMED_METHODS = METHODS | SEARCHES
 DEFAULTS = {name: getattr(Request(()), name) for name in ("temperature", "max_tokens", "seed")}
 LEAST = {"limit": 1, "repeats": 1, "concurrency": 1, "max_tokens": 1, "retries": 0, "seed": 0}
 
@@ -95,7 +97,13 @@ def make_plan(
         raise InputError("There are no questions to ask. Check the ids or the filter.")
     model_options = {"base_url": options.base_url, **(options.model_options or {})}
     loaded = load_model(model, label=options.label, **model_options)
-    chosen = load_method(method, **(options.method_options or {}))
+    chosen = load_method(method, options.method_options or {}, benchmark, NAMED_METHODS)
+    return plan_for(benchmark, loaded, chosen, options, **details)
+
+
+def plan_for(
+    benchmark: Benchmark, loaded: Model, chosen: Method, options: Options, **details: Any
+) -> Plan:
     settings = _settings(chosen, options)
     described = {"name": chosen.name, "parameters": chosen.parameters, "prompts": chosen.prompts}
     name = options.label or loaded.name
@@ -128,8 +136,8 @@ def _protocol(method: Method, settings: Mapping[str, Any]) -> str:
     """The method and each departure from its defaults. Scores compare only within one protocol."""
     usual = {**DEFAULTS, **method.settings, "seed": settings["seed"]}
     changed = {name: value for name, value in settings.items() if value != usual[name]}
-    if method.name in METHODS:
-        standard = METHODS[method.name].__kwdefaults__ or {}
+    if method.name in NAMED_METHODS:
+        standard = NAMED_METHODS[method.name].__kwdefaults__ or {}
         changed |= {k: v for k, v in method.parameters.items() if standard.get(k, v) != v}
     details = ", ".join(f"{name}={value}" for name, value in changed.items())
     return f"{method.name} ({details})" if details else method.name

@@ -13,11 +13,14 @@ class Tally:
     done: int = 0
     correct: int = 0
     failed: int = 0
+    calls: int = 0  # in this sitting
     tokens: int = 0
     dollars: float = 0
 
     def __str__(self) -> str:
-        parts = [f"{self.tokens:,} tokens", *([f"${self.dollars:,.2f}"] if self.dollars else [])]
+        # A search is one long question, and its tokens are added up only when it ends.
+        used = f"{self.tokens:,} tokens" if self.done else f"{self.calls:,} calls"
+        parts = [used, *([f"${self.dollars:,.2f}"] if self.dollars else [])]
         if self.graded and self.done:
             parts.insert(0, f"accuracy {self.correct / self.done:.1%}")
         return ", ".join([*parts, f"{self.failed} failed"] if self.failed else parts)

@@ -12,7 +12,7 @@ from medbench_utils.files import digest
 from medbench_utils.images import image_hash
 from medbench_utils.methods import Method
 from medbench_utils.redaction import redact
-from medbench_utils.runner.budget import Budget, BudgetSpent
+from medbench_utils.runner.budget import Budget, BudgetSpent, spent_preparing
 from medbench_utils.runner.planning import Plan
 from medbench_utils.runner.progress import Tally
 from medbench_utils.runner.throttle import Throttle
@@ -23,7 +23,9 @@ from medbench_utils.store.saving import append_rows
 from medbench_utils.types import Answer, Call, Message, Question, Record, Reply, Request
 
 FAILURES_IN_A_ROW = 100  # by then the server is down, and more tries only waste time
-SEEDS_PER_REPEAT = 1000
+# Far apart, so that runs with the seeds 0, 1 and 2 share no sample.
+SEEDS_PER_REPEAT, SEEDS_PER_SAMPLE = 1000, 1_000_000
+RECENT_CALLS = 100  # searched for messages to refer to; a search makes thousands of calls
 
 
 class Session:
@@ -32,6 +34,7 @@ class Session:
         self.journal = run.journal()
         self.starts = workspace.anchors()
         self.budget = Budget(plan.options.budget, run.manifest.get("price"), self.journal)
+        self.budget.spent += spent_preparing(run)
         self.throttle = Throttle(plan.model, plan.options, self.budget.check)
         graded = run.manifest["kind"] in ("evaluation", "ablation")
         self.tally = Tally(len(plan.questions) * plan.options.repeats, graded)
@@ -53,7 +56,8 @@ class Session:
 
     async def work(self) -> None:
         model = self.plan.model
-        await model.open(images=any(question.images for question, _ in self.open_attempts))
+        shown = [*(question for question, _ in self.open_attempts), *self.plan.method.examples]
+        await model.open(images=any(question.images for question in shown))
         queue = iter(self.open_attempts)
         count = self.plan.options.concurrency
         workers = [asyncio.create_task(self._worker(queue)) for _ in range(count)]
@@ -132,7 +136,8 @@ class Asker:
         self._slots.append(slot := f"{content}.{sample}")
         if slot not in self._saved:
             if request.seed is not None:
-                seed = request.seed + self._attempt[1] * SEEDS_PER_REPEAT + sample
+                seed = request.seed + self._attempt[1] * SEEDS_PER_REPEAT
+                seed += sample * SEEDS_PER_SAMPLE
                 request = replace(request, seed=seed)
             self._tasks.append(task := asyncio.create_task(self._call(slot, request, role)))
             await asyncio.shield(task)
@@ -144,7 +149,10 @@ class Asker:
         session.budget.add(reply)
         settings = {name: getattr(request, name) for name in ("temperature", "max_tokens", "seed")}
         call = Call(request.messages, reply, role, round(seconds, 3), settings=settings)
-        row = call_row(self._attempt, slot, call, self._saved, session.starts)
+        session.tally.calls += 1
+        session.tally.dollars = session.budget.spent
+        recent = dict(list(self._saved.items())[-RECENT_CALLS:])
+        row = call_row(self._attempt, slot, call, recent, session.starts)
         append_rows(session.run.path, [row])
         self._saved[slot] = call
 

@@ -1,0 +1,122 @@
+"""Chooses the questions that a method learns from, and lays them out as worked examples."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from medbench_utils.benchmarks import is_on_disk, load_benchmark
+from medbench_utils.benchmarks.catalogue import CATALOGUE, DEMO_NAMES
+from medbench_utils.errors import InputError
+from medbench_utils.files import digest
+from medbench_utils.methods.base import last_letter
+from medbench_utils.methods.basic import SYSTEM
+from medbench_utils.methods.discussion import ANSWER_LINE
+from medbench_utils.methods.overlap import overlaps, refuse_overlap, signature
+from medbench_utils.types import Benchmark, Message, Question
+
+Source = str | Path | Benchmark | None
+MOST_EXAMPLES = 100_000
+# Test sets whose training questions are published under another name.
+RELATIVES = {
+    "medqa": "medagentsbench/medqa",
+    "medqa-5options": "medagentsbench/medqa",
+    "medmcqa": "medagentsbench/medmcqa",
+    "mmlu-medical": "medagentsbench/mmlu",
+}
+STAND_IN, LAST_RESORT = "medxpertqa-text:dev", "demo:dev"
+EXAMPLE = "Solved example:\n{question}\n{solution}"
+NOW = "Now the question to answer:\n{question}"
+LAYOUT = {"system": SYSTEM, "example": EXAMPLE, "now": NOW, "answer line": ANSWER_LINE}
+
+
+@dataclass(frozen=True)
+class Examples:
+    questions: Benchmark
+    parameters: dict[str, Any]  # for the manifest
+    remark: str
+
+
+def choose_examples(option: str, source: Source, size: int, scored: Benchmark) -> Examples:
+    """Up to `size` questions of `source`, the same every time. `option` is how users name it."""
+    if not isinstance(source, Source):
+        raise InputError(f"{option} must name a benchmark or a file, not {source!r}.")
+    own = _own_split(scored.name)
+    if source is None:
+        pool = _default_pool(own, scored)
+    else:
+        pool = source if isinstance(source, Benchmark) else load_benchmark(source)
+    if not pool:
+        raise InputError(f"{pool.name} has no usable question. Set the method option {option}.")
+    mend = f"Set the method option {option} to another benchmark or file."
+    refuse_overlap(map(signature, pool), scored, pool.name, mend)
+    drawn = random.Random(0).sample(range(len(pool)), len(pool))[:size]
+    questions = tuple(pool[index] for index in sorted(drawn))
+    # Unlike a scored question's key, an example's key changes the replies.
+    content = digest([pool.content_hash, [(q.id, q.key) for q in questions]])
+    used = {"name": pool.name, "n": len(questions), "hash": content}
+    stands_in = source is None and pool.name != own
+    remark = (
+        f"{scored.name} has no dev or train split at hand, so {pool.name} stands in. "
+        f"To choose, set the method option {option}."
+    )
+    return Examples(
+        replace(pool, questions=questions, content_hash=content, full_size=len(questions)),
+        {option: None if pool.name == own else pool.name, f"{option}_used": used},
+        remark if stands_in else "",
+    )
+
+
+def _own_split(name: str) -> str | None:
+    name = name.partition(":")[0]
+    if name in DEMO_NAMES:
+        return LAST_RESORT
+    if name not in CATALOGUE:
+        return None
+    # By family, so that a subset learns from the same questions as its whole.
+    family = RELATIVES.get(name, CATALOGUE[name].family)
+    return next(
+        (f"{family}:{split}" for split in CATALOGUE[family].splits if split != "test"), None
+    )
+
+
+def _default_pool(own: str | None, scored: Benchmark) -> Benchmark:
+    published = scored.name.partition(":")[0] in CATALOGUE
+    for name in filter(None, [own, STAND_IN] if published else []):
+        try:
+            pool = load_benchmark(name)
+        except InputError:
+            continue  # it is not on disk, and cannot be fetched
+        # With no image folder yet, the run fetches it whole. A partial folder stays partial.
+        if all(p.is_file() or not p.parent.is_dir() for q in pool for p in q.images):
+            return _without_test_questions(pool, scored.family)
+    return load_benchmark(LAST_RESORT)
+
+
+def _without_test_questions(pool: Benchmark, family: str) -> Benchmark:
+    """Publishers' splits can overlap. Against the whole test set, so that a pilot can grow."""
+    if family not in CATALOGUE or not is_on_disk(family):
+        return pool
+    shared = dict(overlaps(map(signature, pool), load_benchmark(family)))
+    return replace(pool, questions=tuple(q for q in pool if q.id not in shared))
+
+
+def bare_solution(example: Question) -> str:
+    return f"Answer: {example.key}"
+
+
+def with_examples(
+    question: Question, solved: Sequence[tuple[Question, str]], task: str
+) -> list[Message]:
+    """An example with images gets turns of its own, so that it is clear whose images they are."""
+    messages, inline = [Message("system", SYSTEM)], []
+    for example, solution in solved:
+        if example.images:
+            asked = Message("user", example.text, example.images)
+            messages += [asked, Message("assistant", solution)]
+        else:
+            inline.append(EXAMPLE.format(question=example.text, solution=solution))
+    ending = f"{task}\n{ANSWER_LINE.format(last=last_letter(question))}"
+    text = "\n\n".join([*inline, NOW.format(question=question.text), ending])
+    return [*messages, Message("user", text, question.images)]
