@@ -115,6 +115,14 @@ def test_bad_input_names_the_mend(runs, arguments, message):
         mb.view_cases(runs=runs, **arguments)
 
 
+def test_a_baseline_comes_last_and_its_luck_hides_no_case_that_all_models_got_wrong(runs):
+    lucky = store("baseline:random", Q, [picks(each, each.key) for each in Q])
+    viewer = mb.view_cases(runs=[lucky, *runs], all_wrong=True)
+    assert positions(viewer) == [2, 3]
+    names = [each["name"] for each in Browser(viewer).case["targets"]]
+    assert names == ["alpha", "beta", "baseline:random"]
+
+
 def test_runs_on_two_benchmarks_are_not_mixed(runs):
     other = mb.make_benchmark("other", Q[:1])
     stray = store("alpha", other, [picks(Q[0], "A")], benchmark=other)

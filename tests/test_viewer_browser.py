@@ -44,7 +44,7 @@ def test_a_review_in_jupyterlab(notebook, chromium):
 
 def run_and_show(lab):
     lab.run_all()
-    lab.scroll_to("viewer = ")
+    lab.scroll_to("view_cases(cases")
     return lab.page.locator(".mb-live:has([data-filter=run])")
 
 

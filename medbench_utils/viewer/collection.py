@@ -57,7 +57,7 @@ class Collection:
         self.family = arguments.one_family(found) if found else self.benchmark.family
         if isinstance(self._named, Benchmark):
             ids = [question.id for question in self._named] if ids is None else ids
-        sources = _sources(found)
+        sources = sorted(_sources(found), key=lambda each: each.is_baseline)
         in_runs = dict.fromkeys(id_ for source in sources for id_ in source.ids)
         if ids is None:
             ids = list(in_runs) if found else [question.id for question in self.benchmark]

@@ -104,6 +104,7 @@ class Desk:
                 run not in (each.source.name, *each.source.name.split(COMBINED)),
                 each.verdict.status != self.filters.get("status"),
                 "extractors_disagree" in self.filters and place not in self.collection.disputed,
+                each.source.is_baseline,
                 each.outcome != self.filters.get("outcome", "wrong"),
                 not each.record.calls,  # nothing to read
             )

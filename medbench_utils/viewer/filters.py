@@ -66,7 +66,8 @@ def matching(collection: Collection, filters: Filters, labels: Iterable[Label]) 
         models = [
             name
             for name, source in collection.runs.items()
-            if not source.ablation and source.manifest["origin"] != HUMAN_READER
+            if not (source.ablation or source.is_baseline)
+            and source.manifest["origin"] != HUMAN_READER
         ]
         kept &= _always(collection, models, False)
     if on_answers := {name: filters[name] for name in ON_ANSWERS if name in filters}:

@@ -129,6 +129,10 @@ class Source:
         return str(self.manifest.get("ablation") or "")
 
     @property
+    def is_baseline(self) -> bool:
+        return str(self.manifest["model"]).startswith("baseline:")
+
+    @property
     def complete(self) -> bool:
         return all(part.complete for part in self.parts)
 

@@ -11,7 +11,7 @@ class Viewer {
     root.addEventListener("click", (event) => this.click(event));
     root.addEventListener("keydown", (event) => onKey(this, event));
     root.addEventListener("change", (event) => this.change(event));
-    root.addEventListener("fullscreenchange", () => this.arrangeImages());
+    new ResizeObserver(() => this.arrangeImages()).observe(root);
     root.addEventListener("toggle", ({ target }) => this.unfold(target), true);
   }
 
