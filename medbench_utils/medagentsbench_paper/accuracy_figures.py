@@ -10,7 +10,7 @@ from medbench_utils.figures.theme import GREY, INK, wrapped
 from medbench_utils.medagentsbench_paper.accuracy import method_cells, model_cells, model_names
 from medbench_utils.medagentsbench_paper.cells import ORDERS, in_order, not_released, stacked
 from medbench_utils.medagentsbench_paper.difficulty import PANEL, models_correct
-from medbench_utils.medagentsbench_paper.drawing import add_key, colours, panels
+from medbench_utils.medagentsbench_paper.drawing import CHANCE, add_key, chances, colours, panels
 from medbench_utils.medagentsbench_paper.names import (
     AVERAGE,
     FULL,
@@ -21,7 +21,7 @@ from medbench_utils.medagentsbench_paper.names import (
     SYSTEM,
     system_label,
 )
-from medbench_utils.medagentsbench_paper.rankings import flag_of
+from medbench_utils.medagentsbench_paper.rankings import flag_of, hard_attempts
 
 MARKERS: dict[str, dict[str, Any]] = {
     PUBLISHED: {"symbol": "circle-open", "size": 9},
@@ -35,7 +35,7 @@ def model_chart(attempts: pd.DataFrame) -> go.Figure:
     cells = cells[~cells["source"].str.contains("v1") & (cells["set"] != AVERAGE)]
     shades = {f"{FULL} set": PALETTE[0], f"{HARD} set": PALETTE[1]}
     cells = cells.assign(row=model_names(cells), series=cells["slice"] + " set")
-    return _dot_panels(cells, list(SETS.values()), shades, columns=3)
+    return _dot_panels(cells, list(SETS.values()), shades, chances(attempts), columns=3)
 
 
 def method_chart(attempts: pd.DataFrame) -> go.Figure:
@@ -46,7 +46,7 @@ def method_chart(attempts: pd.DataFrame) -> go.Figure:
     shades = colours(cells["model"])
     cells = in_order(cells[["method"]].drop_duplicates()).merge(cells)
     cells = cells.assign(row=cells["method"], series=cells["model"])
-    return _dot_panels(cells, ORDERS["set"], shades, columns=5)
+    return _dot_panels(cells, ORDERS["set"], shades, chances(hard_attempts(attempts)), columns=5)
 
 
 def _marker(kind: str, flagged: bool) -> dict[str, Any]:
@@ -55,7 +55,11 @@ def _marker(kind: str, flagged: bool) -> dict[str, Any]:
 
 
 def _dot_panels(
-    cells: pd.DataFrame, titles: list[str], shades: dict[str, str], columns: int
+    cells: pd.DataFrame,
+    titles: list[str],
+    shades: dict[str, str],
+    guesses: dict[str, float],
+    columns: int,
 ) -> go.Figure:
     names = list(dict.fromkeys(cells["row"]))
     ticks = [wrapped(name, 26) for name in names]
@@ -67,7 +71,7 @@ def _dot_panels(
         columns=columns,
         height=50 + step * len(names),
         shared_yaxes=True,
-        horizontal_spacing=0.025,
+        horizontal_spacing=0.04,
     )
     cells = cells.assign(flagged=cells["flag"] != "")
     for (title, series, kind, flagged), rows in cells.groupby(
@@ -84,6 +88,11 @@ def _dot_panels(
             showlegend=False,
             **places[title],
         )
+    for title, guess in guesses.items():
+        upright = {"x": [guess] * 2, "y": [-0.5, len(names)], "mode": "lines", "line": CHANCE}
+        figure.add_scatter(**upright, showlegend=False, hoverinfo="skip", **places[title])
+    if guesses:
+        add_key(figure, "chance", CHANCE)
     for series, colour in shades.items():
         add_key(figure, series, {"color": colour, "width": 6})
     for kind, flagged in sorted({*zip(cells["kind"], cells["flagged"], strict=True)}):
@@ -110,7 +119,7 @@ def difficulty_chart(attempts: pd.DataFrame) -> go.Figure | None:
             showlegend=False,
             **places[title],
         )
-    add_key(figure, "under half: may be hard (recomputed)", symbol="square", color=PALETTE[4])
+    add_key(figure, "under half (recomputed)", symbol="square", color=PALETTE[4])
     add_key(figure, "half or more (recomputed)", symbol="square", color=GREY)
     inks = [INK, *PALETTE[:4], *PALETTE[5:]]
     own = not_released(attempts).merge(counts).groupby([*SYSTEM, "slice"])
@@ -126,4 +135,4 @@ def difficulty_chart(attempts: pd.DataFrame) -> go.Figure | None:
             )
         label = system_label(kind, model, method, flag_of(rows))
         add_key(figure, f"right by {label}, {slice_.lower()} set", line)
-    return figure.update_xaxes(dtick=2)
+    return figure.update_xaxes(dtick=2).update_yaxes(rangemode="tozero")

@@ -10,8 +10,10 @@ import plotly.graph_objects as go
 from medbench_utils.figures.theme import GREY, INK
 from medbench_utils.medagentsbench_paper.cells import ORDERS, in_order
 from medbench_utils.medagentsbench_paper.costs import POOLED, cost_points, on_front
-from medbench_utils.medagentsbench_paper.drawing import add_key, colours, panels
+from medbench_utils.medagentsbench_paper.drawing import CHANCE, add_key, chances, colours, panels
 from medbench_utils.medagentsbench_paper.names import RECOMPUTED, SYSTEM, ZERO_SHOT, system_label
+from medbench_utils.medagentsbench_paper.rankings import hard_attempts
+from medbench_utils.results import chance
 
 SHAPES = [
     *("circle", "square", "triangle-up", "triangle-down", "triangle-left", "triangle-right"),
@@ -19,9 +21,9 @@ SHAPES = [
 ]
 SYMBOLS = dict(zip(ORDERS["method"], SHAPES, strict=True))
 OWN_SYMBOLS = ["star", "diamond", "hexagram", "star-square", "star-diamond", "diamond-wide"]
-OWN_DASHES = ["dash", "dot", "dashdot", "longdash"]
+OWN_DASHES = ["dash", "dashdot", "longdash", "longdashdot"]
 FRONT = {"color": GREY, "width": 1.2, "shape": "hv"}
-UNTIMED_SIZE = 9
+UNTIMED_SECONDS = 5  # only sets the size of the hollow markers
 
 
 def cost_chart(
@@ -40,27 +42,33 @@ def cost_chart(
         "Accuracy (%)",
         height=240 if len(titles) > 1 else 520,
     )
-    points = _styled(points)
+    scale = 0.7 if len(titles) > 1 and not zero_shot else 1
+    points, hard = _styled(points, scale), hard_attempts(attempts)
+    guesses = chances(hard) | {POOLED: 100 * chance(hard.drop_duplicates(["set", "question_id"]))}
     costs = points["cost"][points["cost"] > 0]
-    span = [costs.min() / 2, costs.max() * 2]
+    margin = 2 if costs.max() > 25 * costs.min() else 10  # so that two ticks always show
+    span = [costs.min() / margin, costs.max() * margin]
     for title, rows in points.groupby("set"):
         _draw(figure, rows, span, places[title])
-    _legend(figure, points)
+        level = {"x": span, "y": [guesses[title]] * 2, "mode": "lines", "line": CHANCE}
+        figure.add_scatter(**level, showlegend=False, hoverinfo="skip", **places[title])
+    _legend(figure, points, scale)
     limits = [math.log10(each) for each in span]
-    step = "D2" if limits[1] - limits[0] < 1.5 and len(titles) == 1 else 1
-    return figure.update_xaxes(type="log", range=limits, dtick=step, exponentformat="power")
+    return figure.update_xaxes(type="log", range=limits, dtick=1, exponentformat="power")
 
 
 def _size(seconds: float) -> float:
-    return UNTIMED_SIZE if math.isnan(seconds) else 4 + 6 * math.log10(1 + seconds)
+    return 5 + 5.4 * math.log10(1 + seconds)
 
 
-def _styled(points: pd.DataFrame) -> pd.DataFrame:
+def _styled(points: pd.DataFrame, scale: float) -> pd.DataFrame:
     names = [system_label(*row) for row in points[[*SYSTEM, "flag"]].to_numpy()]
     points = points.assign(name=names, own=points["kind"] != RECOMPUTED)
     own = list(dict.fromkeys(points["name"][points["own"]]))
     symbols = points["name"].map(dict(zip(own, cycle(OWN_SYMBOLS))))
     return points.assign(
+        width=scale * points["seconds"].fillna(UNTIMED_SECONDS).map(_size),
+        outline=(points["own"] | points["seconds"].isna()).map({True: 1.3, False: 0.3}),
         colour=points["model"].map(colours(points["model"])),
         symbol=symbols.where(points["own"], points["method"].map(SYMBOLS)),
         dash=points["name"].map(dict(zip(own, cycle(OWN_DASHES)))),
@@ -70,7 +78,7 @@ def _styled(points: pd.DataFrame) -> pd.DataFrame:
 def _draw(figure: go.Figure, rows: pd.DataFrame, span: list[float], place: dict[str, int]) -> None:
     front = rows[on_front(rows)].sort_values("cost")
     plain: dict[str, Any] = {"showlegend": False, **place}
-    steps = {"x": front["cost"].clip(lower=span[0]).tolist(), "y": front["accuracy"].tolist()}
+    steps = {"x": front["cost"].tolist(), "y": front["accuracy"].tolist()}
     figure.add_scatter(**steps, mode="lines", line=FRONT, hoverinfo="skip", **plain)
     priced = rows[rows["cost"] > 0]
     figure.add_scatter(
@@ -82,8 +90,8 @@ def _draw(figure: go.Figure, rows: pd.DataFrame, span: list[float], place: dict[
             "symbol": [
                 row.symbol + "-open" * math.isnan(row.seconds) for row in priced.itertuples()
             ],
-            "size": [_size(seconds) for seconds in priced["seconds"]],
-            "line": {"color": INK, "width": [1.2 if own else 0.3 for own in priced["own"]]},
+            "size": priced["width"].tolist(),
+            "line": {"color": INK, "width": priced["outline"].tolist()},
             "opacity": 0.9,
         },
         text=priced["name"].tolist(),
@@ -100,18 +108,21 @@ def _dash(row: Any) -> str:
     return str(row.dash) if row.own else "solid"
 
 
-def _legend(figure: go.Figure, points: pd.DataFrame) -> None:
+def _legend(figure: go.Figure, points: pd.DataFrame, scale: float) -> None:
     released = points[~points["own"] & (points["cost"] > 0)]
+    if len(released):
+        figure.layout.legend.title = {"text": "Recomputed, unless noted", "font": {"size": 12}}
     for row in released.drop_duplicates("model").itertuples():
         add_key(figure, row.model, color=row.colour)
     methods = in_order(released[["method"]].drop_duplicates())["method"]
     for method in methods if len(methods) > 1 else ():
         add_key(figure, method, symbol=SYMBOLS[method])
     for seconds in (1, 10, 100):
-        add_key(figure, f"{seconds} s per question", size=_size(seconds), color="#BBBBBB")
+        add_key(figure, f"{seconds} s per question", size=scale * _size(seconds), color="#BBBBBB")
     if points["seconds"][points["cost"] > 0].isna().any():
         add_key(figure, "hollow: no time measured", symbol="circle-open")
     add_key(figure, "Pareto front", FRONT)
+    add_key(figure, "chance", CHANCE)
     for row in points[points["own"] & (points["cost"] > 0)].drop_duplicates("name").itertuples():
         add_key(figure, row.name, color=row.colour, symbol=row.symbol, size=12)
     for row in points[~(points["cost"] > 0)].drop_duplicates("name").itertuples():

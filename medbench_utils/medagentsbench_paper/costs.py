@@ -34,9 +34,12 @@ def _point(rows: pd.DataFrame) -> tuple[Any, ...]:
 
 
 def on_front(points: pd.DataFrame) -> pd.Series:
-    """No whole, priced point is as cheap and as accurate, and better in one of the two."""
+    """No other point is as cheap and as accurate, and better in one of the two.
+
+    Only whole runs that cost money compete: a free baseline would hide the front's cheap end.
+    """
     front = pd.Series(False, index=points.index)
-    rivals = points[(points["flag"] == "") & points["cost"].notna()]
+    rivals = points[(points["flag"] == "") & (points["cost"] > 0)]
     best = -math.inf
     for _, same_cost in rivals.groupby("cost"):
         if (top := same_cost["accuracy"].max()) > best:

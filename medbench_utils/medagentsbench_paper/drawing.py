@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from medbench_utils.figures import PAGE, PALETTE, model_colour
-from medbench_utils.figures.theme import wrapped
+from medbench_utils.figures.theme import INK, wrapped
 from medbench_utils.medagentsbench_paper.names import MODELS
+from medbench_utils.results import chance
 
 FILE_NAMES = {title: name for name, title in MODELS.items()}
 MARGIN = {"l": 70, "r": 10, "t": 30, "b": 60}
+CHANCE = {"color": INK, "width": 1, "dash": "1px,3px"}
 LEGEND_LINE = 19  # pixels
 
 
@@ -28,7 +31,7 @@ def panels(
         x_title=x,
         y_title=y or None,
         vertical_spacing=min(62 / (rows * height), 0.2),
-        **{"horizontal_spacing": 0.06, **layout},
+        **{"horizontal_spacing": 0.075, **layout},
     )
     legend = {"orientation": "v", "x": 1.02, "y": 1, "yanchor": "top", "font": {"size": 12}}
     figure.update_layout(
@@ -39,6 +42,12 @@ def panels(
         name: {"row": i // columns + 1, "col": i % columns + 1} for i, name in enumerate(titles)
     }
     return figure.update_yaxes(tickfont_size=12), places
+
+
+def chances(attempts: pd.DataFrame) -> dict[str, float]:
+    """The percentage that guessing gets, for each set that has attempts."""
+    questions = attempts.drop_duplicates(["set", "question_id"])
+    return {name: 100 * chance(rows) for name, rows in questions.groupby("set")}
 
 
 def colours(models: Iterable[str]) -> dict[str, str]:
@@ -58,4 +67,4 @@ def add_key(
     marker = {"size": 9, "color": "#555555", **marker}
     figure.add_scatter(x=[None], y=[None], name=wrapped(name, 26), marker=marker, **style)
     lines = sum(t.name.count("<br>") + 1 for t in figure.data if t.showlegend is not False)
-    figure.layout.height = max(figure.layout.height, 110 + LEGEND_LINE * lines)
+    figure.layout.height = max(figure.layout.height, 130 + LEGEND_LINE * lines)
