@@ -43,7 +43,7 @@ def interval_chart(cells: pd.DataFrame) -> go.Figure:
         if name in humans:
             label = "human examinees (published)"
             reference_line(figure, label, x=100 * humans[name], row=1, col=column)
-    return figure.update_shapes(layer="above")
+    return figure.update_shapes(layer="above").update_layout(margin_b=84)
 
 
 def benchmarks_chart(cells: pd.DataFrame) -> go.Figure:
@@ -72,17 +72,18 @@ def _bars(
         for row, own in members.groupby("row", sort=False):
             lines[row] = len(ticks)
             ticks.append(flagged_name(own))
-    top = 100 * cells[["accuracy", "ci_high"]].max().max()
+    top = 5 * math.ceil(20 * cells[["accuracy", "ci_high"]].max().max())
+    top = 100 if top > 90 else top
     for column, value in enumerate(values, 1):
         some = cells[cells[by] == value]
         figure.add_traces(_traces(some.assign(line=some["row"].map(lines)), top), 1, column)
-    step = 10 if len(values) < 3 and top < 70 else 20 if top < 70 else 50
+    step = next(step for step in (10, 20, 50, 100) if top * len(values) <= 12 * step)
     room = 1.02 + 0.12 * len(values)  # for the numbers, which stand clear of bars and lines
-    figure.update_xaxes(range=[0, top * room], tickvals=list(range(0, int(top) + 1, step)))
+    figure.update_xaxes(range=[0, top * room], tickvals=list(range(0, top + 1, step)))
     title = {"x": 0.5, "y": 0, "xref": "paper", "yref": "paper", "yanchor": "top", "yshift": -26}
     figure.add_annotation(text=ACCURACY, showarrow=False, **title)
     row_axis(figure, ticks, 22).update_yaxes(showline=False, ticklabelstandoff=5)
-    return figure.update_layout(margin_b=84, showlegend=False)
+    return figure.update_layout(margin_b=56, showlegend=False)
 
 
 def _traces(cells: pd.DataFrame, top: float) -> list[Any]:

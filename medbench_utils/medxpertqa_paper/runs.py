@@ -30,7 +30,7 @@ COLUMNS = {
     "medagentsbench/medmcqa": paper.MEDMCQA,
 }
 PAPER_PROTOCOL = re.compile(r"cot-two-turn( \(variant=\w+\))?")
-ADDED = ["row", "name", "kind", "group", "column", "flags"]
+ADDED = ["label", "row", "name", "kind", "group", "column", "flags"]
 Head = dict[str, Any]
 
 
@@ -104,8 +104,10 @@ def _placed(heads: list[Head]) -> Iterator[Head]:
     for number, (row, name) in enumerate(zip(rows, names, strict=True)):
         kind = "own run" if row[0]["origin"] == "own run" else "recomputed"
         protocol = re.sub(r"^unknown$", "protocol unknown", row[0]["protocol"])
-        place = {"row": number, "name": name, "kind": kind}
-        yield from (head | place | {"group": f"{kind.capitalize()}: {protocol}"} for head in row)
+        group = f"{kind.capitalize()}: {protocol}"
+        for head in row:
+            label = f"{name} {head['flags']}".strip() + f" ({kind}: {protocol})"
+            yield head | {"label": label, "row": number, "name": name, "kind": kind, "group": group}
 
 
 def _names(heads: list[Head]) -> list[str]:
