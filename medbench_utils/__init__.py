@@ -36,6 +36,7 @@ _PUBLIC = {
     ],
     "tables": [
         "calibration_table",
+        "error_table",
         "extractor_table",
         "load_published",
         "pair_table",

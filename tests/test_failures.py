@@ -45,6 +45,7 @@ def test_a_judge_types_wrong_answers_and_a_person_corrects_one(run, serve, cli):
     mix = mb.error_mix(mb.load_results()).set_index("error_type")
     assert mix["count"][["perception", "formatting", "key looks wrong"]].tolist() == [23, 19, 1]
     assert (set(mix.n), set(mix.labelled_by)) == ({43}, {"42 model-labelled"})
+    assert mb.error_table(mix.reset_index()).Answers.sum() == 43
 
 
 def test_an_unreadable_verdict_is_retried_and_then_left_unlabelled(run, serve):

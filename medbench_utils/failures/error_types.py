@@ -1,6 +1,7 @@
 """MedXpertQA's error analysis: a judge model types a sample of wrong answers."""
 
 import json
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -72,8 +73,10 @@ def type_errors(
     if sample < 1:
         raise InputError(f"sample must be at least 1, not {sample}.")
     cases = [(run, _wrong_answers(run)[:sample]) for run in find_runs(runs)]
-    if bare := [run.name for run, wrong in cases if not wrong]:
-        raise InputError(f"{bare[0]} has no wrong answer with a rationale. Use a cot run.")
+    for run in [run for run, wrong in cases if not wrong]:
+        print(f"Passing over {run.name}: no wrong answer with a rationale.", file=sys.stderr)
+    if not (cases := [(run, wrong) for run, wrong in cases if wrong]):
+        raise InputError("These runs have no wrong answer with a rationale. Use a cot run.")
     rows = []
     for run, wrong in cases:
         items = tuple(_item(question, record, images) for question, record in wrong)

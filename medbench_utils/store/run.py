@@ -37,7 +37,7 @@ class Run:
         starts = workspace.anchors()
         rows = {row["id"]: row for row in read_lines(self.path / QUESTIONS)}
         repeats = self.scope or {id_: row["repeats"] for id_, row in rows.items()}
-        return {id_: (_question(rows[id_], starts), count) for id_, count in repeats.items()}
+        return {id_: (stored_question(rows[id_], starts), count) for id_, count in repeats.items()}
 
     def questions(self) -> dict[str, Question]:
         return {id_: question for id_, (question, _) in self.asked().items()}
@@ -156,7 +156,7 @@ def _question_row(question: Question, starts: dict[str, Path]) -> Row:
     }
 
 
-def _question(row: Row, starts: dict[str, Path]) -> Question:
+def stored_question(row: Row, starts: dict[str, Path]) -> Question:
     images = tuple(workspace.from_portable(path, starts) for path in row["images"])
     return Question(
         row["id"], row["stem"], row["options"], row["key"], images, row["tags"], tuple(row["steps"])

@@ -4,6 +4,7 @@ from medbench_utils.tables.formats import Table
 from medbench_utils.tables.published import load_published
 from medbench_utils.tables.scores import (
     calibration_table,
+    error_table,
     extractor_table,
     pair_table,
     score_table,
@@ -13,6 +14,7 @@ from medbench_utils.tables.scores import (
 __all__ = [
     "Table",
     "calibration_table",
+    "error_table",
     "extractor_table",
     "load_published",
     "pair_table",

@@ -122,3 +122,17 @@ def shortcut_table(effects: pd.DataFrame) -> pd.DataFrame:
         }
         for _, row in effects.iterrows()
     )
+
+
+def error_table(mix: pd.DataFrame) -> pd.DataFrame:
+    """`error_mix` for print."""
+    return pd.DataFrame(
+        {
+            "Model": f"{row.label}, {row.benchmark} (n = {row.n:,}, {row.labelled_by})",
+            "Error type": row.error_type,
+            "Answers": row.count,
+            "Share (%)": 100 * row.share,
+            "95% CI": interval_text(row.ci_low, row.ci_high),
+        }
+        for row in mix.itertuples()
+    )

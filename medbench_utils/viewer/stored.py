@@ -12,7 +12,7 @@ from medbench_utils import workspace
 from medbench_utils.files import read_lines
 from medbench_utils.store import Run
 from medbench_utils.store.journal import Journal
-from medbench_utils.store.run import JOURNAL, QUESTIONS, _question
+from medbench_utils.store.run import JOURNAL, QUESTIONS, stored_question
 from medbench_utils.types import Question, Record
 
 # How the store starts its rows. A row that starts otherwise is parsed in full.
@@ -101,7 +101,7 @@ class StoredRun:
         """The question as this run put it, and how many times."""
         if id_ not in self.repeats:
             return None
-        return _question([*self._questions.rows(id_)][-1], self._starts), self.repeats[id_]
+        return stored_question([*self._questions.rows(id_)][-1], self._starts), self.repeats[id_]
 
     def attempts(self, id_: str) -> list[tuple[Question, Record]]:
         if (asked := self.asked(id_)) is None:
