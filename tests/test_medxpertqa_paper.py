@@ -208,9 +208,11 @@ def test_a_run_in_which_nothing_finished_has_no_score():
     assert paper.body_systems(paper.load_runs()).empty
 
 
-def test_two_imported_halves_are_one_row_and_hard_or_demo_runs_are_none():
+def test_two_imported_halves_are_one_row_and_other_kinds_of_run_are_none():
     for half in ("r", "u", "r-hard", "u-hard"):
         store(f"medagentsbench/medxpertqa-{half}", right=100, origin="imported", method="cot")
+    store(TEXT, limit=2, ablation="options only")
+    store(TEXT, limit=2, origin="human reader")
     mb.evaluate("demo", "baseline:random", limit=2, progress=False)
     ours = cells().query("kind != 'published' and slice == 'All'")
     assert ours[["kind", "correct", "n", "flags"]].to_numpy().tolist() == [

@@ -38,11 +38,7 @@ def load_runs(
     runs: RunLike | Iterable[RunLike] | None = None, *, extractor: str = "default"
 ) -> pd.DataFrame:
     """`load_results` of the runs that fit the paper, with each one's table row and flags."""
-    found = {
-        run.name: run
-        for run in find_runs(runs)
-        if run.manifest["benchmark"] in COLUMNS and not run.manifest.get("ablation")
-    }
+    found = {run.name: run for run in find_runs(runs) if _fits(run.manifest)}
     results = load_results(found.values(), extractor=extractor, combine=True)
     sizes, asked = paper.full_sizes(), results.groupby("run")["question_id"].nunique()
     heads = results.drop_duplicates("run").to_dict("records")
@@ -55,6 +51,12 @@ def load_runs(
     tags = {name: None for name in ("question_type", "body_system") if name not in results}
     results = results.assign(**tags, **{name: results["run"].map(places[name]) for name in ADDED})
     return results.sort_values("row", kind="stable", ignore_index=True)
+
+
+def _fits(manifest: Mapping[str, Any]) -> bool:
+    """A model's answers to the questions as they are: no ablation, and no human reader."""
+    by_model = manifest["origin"] in ("own run", "imported") and manifest["kind"] == "evaluation"
+    return manifest["benchmark"] in COLUMNS and by_model and not manifest.get("ablation")
 
 
 def _setup(manifest: Mapping[str, Any]) -> str:
