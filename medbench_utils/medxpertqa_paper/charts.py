@@ -26,7 +26,7 @@ def panels(titles: Sequence[str], **layout: Any) -> go.Figure:
     )
     below = {"xref": "container", "x": 0.5, "xanchor": "center", "yref": "container", "y": 0}
     figure.update_annotations(font_size=14)
-    return figure.update_layout(width=PAGE, legend=below, margin_t=34, **layout)
+    return figure.update_layout(width=PAGE, legend=below, margin_t=52, **layout)
 
 
 def interval_chart(cells: pd.DataFrame) -> go.Figure:
