@@ -101,8 +101,8 @@ def paired_table(attempts: pd.DataFrame, top: int = 5) -> pd.DataFrame:
     Without the authors' runs, the user's system with the most questions takes the first place.
     """
     systems = {}
-    for system, rows in hard_attempts(attempts).groupby(SYSTEM):
-        name = system_label(*system, flag_of(rows))
+    for (kind, model, method), rows in hard_attempts(attempts).groupby(SYSTEM):
+        name = system_label(kind, model, method, flag_of(rows))
         systems[name] = rows.assign(run=name, label=name)
 
     def rank(name: str) -> tuple[bool, int, float]:

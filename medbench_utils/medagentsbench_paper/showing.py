@@ -19,9 +19,20 @@ def show(exhibit: pd.DataFrame | go.Figure | None, name: str, caption: str) -> N
         note(f"Not shown: {caption.partition('. ')[0].rstrip('.')}. For its data, run {FETCH}.")
     elif isinstance(exhibit, pd.DataFrame):
         groups = SOURCE if SOURCE in exhibit else None
-        show_table(exhibit, f"medagentsbench-{name}", caption, groups=groups)
+        show_table(
+            _narrowed(exhibit) if groups else exhibit,
+            f"medagentsbench-{name}",
+            caption,
+            groups=groups,
+        )
     else:
         show_figure(exhibit, f"medagentsbench-{name}", caption)
+
+
+def _narrowed(table: pd.DataFrame) -> pd.DataFrame:
+    """One heading over both halves of MedXpertQA lets the nine sets fit a page."""
+    pairs = [name.split("-") if name.startswith("MedXpertQA") else ["", name] for name in table]
+    return table.set_axis(pd.MultiIndex.from_tuples(map(tuple, pairs)), axis="columns")
 
 
 def show_inputs(attempts: pd.DataFrame) -> None:
