@@ -59,11 +59,11 @@ def read_choice(question: Question, reply: Reply) -> tuple[str | None, str]:
 
 def read_word(reply: Reply, label: str, words: Sequence[str]) -> str | None:
     """The word on the last `Label: word` line, or the word if it is the whole reply."""
-    word = "|".join(words)
-    # "Verdict: keep or revise" repeats the instruction, and decides nothing.
-    alone = rf"(?![\W_]{{0,6}}(?:or\W{{1,3}})?(?:{word})\b)"
-    pattern = rf"(?:\b{label}[\W_]{{1,8}}({word})\b{alone}|\A\W*({word})\W*\Z)"
-    text = re.sub(rf'"{label}: (?:{word})"(?= or |, |\.| if )', "", visible(reply), flags=re.I)
+    word = f"(?:{'|'.join(words)})"
+    # "Vote: yes or no" repeats the instruction, and decides nothing.
+    another = rf'"?(?: ?/ ?|,? or |, (?="))"?(?:{label}: )?{word}\b'
+    text = re.sub(rf"\b{word}(?:{another})+", "", visible(reply), flags=re.IGNORECASE)
+    pattern = rf"\b{label}[\W_]{{1,8}}({word})(?![^\W_])|\A\W*({word})\W*\Z"
     found = re.findall(pattern, text, re.IGNORECASE) if reply.stop == "stop" else []
     return "".join(found[-1]).lower() if found else None
 

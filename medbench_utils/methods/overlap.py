@@ -6,6 +6,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from medbench_utils.errors import InputError
@@ -18,7 +19,7 @@ VIGNETTE = 30  # word pairs; a stem this long tells a case by itself
 PROBES = 60
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Signature:
     """Hashes that recognise a question, and that can be shared without its text."""
 
@@ -36,13 +37,18 @@ def _words(text: str) -> list[str]:
     return WORD.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
+@lru_cache(maxsize=4096)  # a sweep plans each benchmark many times
+def _word_pairs(stem: str) -> frozenset[int]:
+    words = _words(stem)
+    return _hashes(map(" ".join, pairwise(words))) or _hashes(["".join(words)])
+
+
 def signature(question: Question) -> Signature:
-    words = _words(question.stem)
     # An image counts by its bytes. One that is not fetched yet has only its name.
     images = (image_hash(path) if path.is_file() else path.name for path in question.images)
     return Signature(
         question.id,
-        _hashes(map(" ".join, pairwise(words))) or _hashes(["".join(words)]),
+        _word_pairs(question.stem),
         _hashes(" ".join(_words(text)) for text in question.options.values()),
         _hashes(images),
     )
@@ -65,9 +71,11 @@ def _same(a: Signature, b: Signature) -> bool:
 
 def overlaps(seen: Iterable[Signature], scored: Iterable[Question]) -> Iterator[tuple[str, str]]:
     """The id of each seen question that is also scored, and the id that it is scored under."""
+    seen = list(seen)
+    wanted = frozenset[int]().union(*(each.stem for each in seen))
     holders: dict[int, list[Signature]] = defaultdict(list)
     for each in map(signature, scored):
-        for pair in each.stem:
+        for pair in each.stem & wanted:
             holders[pair].append(each)
     for each in seen:
         # A copy shares the rare word pairs, so those narrow the search.

@@ -101,9 +101,9 @@ def _open_or_start(path: Path, plan: Plan) -> Run:
 
 def _prepare_and_finish(run: Run, plan: Plan) -> Run:
     stored = run.manifest.get("preparation", {})
-    if stored and not Session(run, plan).open_attempts:
-        say(describe_usage(stored))
-        return run
+    lost = stored and not run.path.with_name(stored["run"]).exists()
+    if lost and not Session(run, plan).open_attempts:
+        return run  # finished answers need no second preparation
     job = execute(preparation_plan(plan, run.manifest.get("price")))
     used, ready = usage_of(job), prepared_method(plan, job)
     found = ready.prompts.get("workflow") if ready else stored.get("workflow")
