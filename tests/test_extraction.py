@@ -207,3 +207,9 @@ def test_span_points_into_the_original_reply(reply, marked):
 )
 def test_split_thinking(reply, parts):
     assert split_thinking(reply) == parts
+
+
+def test_any_series_of_lettered_options_makes_a_bare_letter_ambiguous():
+    options = {"A": "Set B", "B": "Set C", "C": "Set A"}
+    found = [extract_answer(reply, options) for reply in ("B", "Set B")]
+    assert [(each.letter, each.ambiguous) for each in found] == [("B", True), ("A", False)]

@@ -13,7 +13,7 @@ from medbench_utils.types import Question
 if TYPE_CHECKING:
     import pandas as pd
 
-LETTER_OPTION = re.compile(r"(?:(?:figure|image|label|panel)\s+)?[A-J]", re.IGNORECASE)
+LETTER_OPTION = re.compile(r"(?:\w+\s+)?[A-J]\.?")  # "C", "Figure C", "Curve C"
 REFERS_TO_OTHERS = re.compile(
     r"(?i:\b(?:all|none|both|neither|any) of (?:the |these )?(?:above|following|options|listed)\b"
     r"|\b(?:all|none) of these\b|\b(?:options?|answers?|choices?) \(?[A-J]\b)"

@@ -1,5 +1,6 @@
 """How a run's answers behave: favourite letters, confidence, and dependence on the extractor."""
 
+import string
 from collections.abc import Iterable
 from typing import Any
 
@@ -22,7 +23,7 @@ def letter_bias(results: pd.DataFrame) -> pd.DataFrame:
     rows = []
     answered = results[results["status"] == "answered"]
     for (run, label), picks in answered.groupby(["run", "label"], sort=False):
-        letters = sorted({*picks["key"], *picks["prediction"]})
+        letters = list(string.ascii_uppercase[: picks["n_options"].max()])
         first = picks.drop_duplicates(["family", "question_id"])
         counts = pd.crosstab(first["prediction"], first["key"])
         p = _same_margins(counts.reindex(index=letters, columns=letters, fill_value=0).to_numpy())

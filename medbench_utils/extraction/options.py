@@ -17,6 +17,7 @@ TOKEN = re.compile(
 _ARTICLE = re.compile(r"(?:the|an?) (?!(?:and|or)\b)(?=\w)")
 _FIGURE = r"(?:figure|fig\.?|image|panel|picture|photo|label|structure|arrow|point|curve|graph)"
 _LABEL = re.compile(rf"{_FIGURE} (?:labell?ed )?(?:\(([a-z])\)|([a-z])\b)")
+_WORD_AND_LETTER = re.compile(r"(\w+) ([A-Z])\.?")
 _WIDEST_GAP = 5  # characters of punctuation between two words of one option
 _CAPITALS = frozenset(string.ascii_uppercase)
 
@@ -33,12 +34,13 @@ class Options:
         self.by_first_word: dict[str, list[str]] = {}
         # For options such as "C" or "Figure C": the letter in the text, and who has that text.
         self.by_label: dict[str, tuple[str, ...]] = {}
+        series = _series(options)
         for letter, text in options:
             plain = Plain(text).lower
             self.words[letter] = words = tuple(TOKEN.findall(plain, _skip_article(plain, 0)))
             if words:
                 self.by_first_word.setdefault(words[0], []).append(letter)
-            if label := _label_of(plain):
+            if label := _label_of(plain) or series.get(letter):
                 self.by_label[label] = (*self.by_label.get(label, ()), letter)
 
     def match(self, lower: str, start: int, expected: str = "") -> TextMatch | None:
@@ -65,6 +67,13 @@ class Options:
         found = _LABEL.match(lower, start) if self.by_label else None
         letters = found and self.by_label.get((found[1] or found[2]).upper())
         return TextMatch(letters, found.end()) if found and letters else None
+
+
+def _series(options: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    """Three or more options like "Set B" and "Set D" are labels, whatever their first word."""
+    found = {letter: m for letter, text in options if (m := _WORD_AND_LETTER.fullmatch(text))}
+    words = [match[1] for match in found.values()]
+    return {letter: match[2] for letter, match in found.items() if words.count(match[1]) >= 3}
 
 
 def index_options(options: Mapping[str, str]) -> Options:

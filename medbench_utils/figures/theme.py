@@ -29,6 +29,7 @@ _AXIS = {
     "linecolor": "#666666",
     "showline": True,
     "ticks": "outside",
+    "ticklabelstandoff": 3,
     "title": {"standoff": 10},
     "zeroline": False,
 }
@@ -47,7 +48,8 @@ pio.templates["medbench"] = go.layout.Template(
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "xaxis": _AXIS,
         "yaxis": _AXIS,
-    }
+    },
+    data={"scatter": [{"cliponaxis": False}]},  # or a point at 0% is cut in half
 )
 pio.templates.default = "medbench"
 
@@ -83,8 +85,8 @@ def reference_line(
 ) -> go.Figure:
     """A dashed line such as chance. It is named in the legend, where it can cover no data."""
     shown = any(shape.name == name for shape in figure.layout.shapes)
-    line = {"color": "#555555", "width": 1.2, "dash": "dot" if "chance" in name.lower() else "dash"}
-    style = {"line": line, "name": name, "showlegend": bool(name) and not shown, "layer": "below"}
+    line = {"color": "#555555", "width": 1.5, "dash": "dot" if "chance" in name.lower() else "dash"}
+    style = {"line": line, "name": name, "showlegend": bool(name) and not shown, "layer": "between"}
     if x is not None:
         figure.add_vline(x, **style, **where)
     else:
