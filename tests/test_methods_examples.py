@@ -56,8 +56,17 @@ def test_a_renamed_image_is_the_same_image(workspace):
 
 
 def test_a_split_is_not_scored_with_its_own_examples():
-    with pytest.raises(mb.InputError, match=r"5 question.* of demo:dev overlap"):
+    with pytest.raises(mb.InputError, match="All of demo:dev overlaps"):
         mb.evaluate("demo:dev", "baseline:random", "few-shot")
+
+
+def test_overlap_can_be_dropped_and_a_pilot_still_grows():
+    demo = mb.load_benchmark("demo")
+    mixed = mb.make_benchmark("mixed", [CASE, replace(demo[7], id="copy")])
+    with pytest.raises(mb.InputError, match=f"copy = {demo[7].id}"):
+        choose_examples("examples", mixed, 5, demo)
+    for scored in (demo, demo[:1]):
+        assert list(choose_examples("examples", mixed, 5, scored, drop=True).questions) == [CASE]
 
 
 def test_a_stand_in_is_stated_and_recorded(capsys):

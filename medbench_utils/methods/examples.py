@@ -17,7 +17,7 @@ from medbench_utils.methods.overlap import overlaps, refuse_overlap, signature
 from medbench_utils.types import Benchmark, Message, Question
 
 Source = str | Path | Benchmark | None
-MOST_EXAMPLES = 100_000
+MOST_EXAMPLES, SPARE = 100_000, 50
 # Test sets whose training questions are published under another name.
 RELATIVES = {
     "medqa": "medagentsbench/medqa",
@@ -38,8 +38,13 @@ class Examples:
     remark: str
 
 
-def choose_examples(option: str, source: Source, size: int, scored: Benchmark) -> Examples:
-    """Up to `size` questions of `source`, the same every time. `option` is how users name it."""
+def choose_examples(
+    option: str, source: Source, size: int, scored: Benchmark, drop: bool = False
+) -> Examples:
+    """Up to `size` questions of `source`, the same every time. `option` is how users name it.
+
+    Questions that overlap those scored are refused, or left out with `drop` or a default source.
+    """
     if not isinstance(source, Source):
         raise InputError(f"{option} must name a benchmark or a file, not {source!r}.")
     own = _own_split(scored.name)
@@ -47,12 +52,19 @@ def choose_examples(option: str, source: Source, size: int, scored: Benchmark) -
         pool = _default_pool(own, scored)
     else:
         pool = source if isinstance(source, Benchmark) else load_benchmark(source)
-    if not pool:
-        raise InputError(f"{pool.name} has no usable question. Set the method option {option}.")
-    mend = f"Set the method option {option} to another benchmark or file."
-    refuse_overlap(map(signature, pool), scored, pool.name, mend)
-    drawn = random.Random(0).sample(range(len(pool)), len(pool))[:size]
-    questions = tuple(pool[index] for index in sorted(drawn))
+    drawn = random.Random(0).sample(pool.questions, len(pool))
+    if source is None:
+        drawn = drawn[: 2 * size + SPARE]  # a train file is large, and the rest is never used
+    if source is None or drop:
+        # Publishers' splits can overlap. Against the whole test set, so that a pilot can grow.
+        shared = dict(overlaps(map(signature, drawn), _whole(scored)))
+        drawn = [question for question in drawn if question.id not in shared]
+    mend = f"Set the method option {option} to another benchmark or file"
+    if not drawn:
+        raise InputError(f"All of {pool.name} overlaps the questions to be scored. {mend}.")
+    refuse_overlap(map(signature, drawn), scored, pool.name, f"{mend}, or drop_overlap=true.")
+    ids = {question.id for question in drawn[:size]}
+    questions = tuple(question for question in pool if question.id in ids)
     # Unlike a scored question's key, an example's key changes the replies.
     content = digest([pool.content_hash, [(q.id, q.key) for q in questions]])
     used = {"name": pool.name, "n": len(questions), "hash": content}
@@ -90,16 +102,13 @@ def _default_pool(own: str | None, scored: Benchmark) -> Benchmark:
             continue  # it is not on disk, and cannot be fetched
         # With no image folder yet, the run fetches it whole. A partial folder stays partial.
         if all(p.is_file() or not p.parent.is_dir() for q in pool for p in q.images):
-            return _without_test_questions(pool, scored.family)
+            return pool
     return load_benchmark(LAST_RESORT)
 
 
-def _without_test_questions(pool: Benchmark, family: str) -> Benchmark:
-    """Publishers' splits can overlap. Against the whole test set, so that a pilot can grow."""
-    if family not in CATALOGUE or not is_on_disk(family):
-        return pool
-    shared = dict(overlaps(map(signature, pool), load_benchmark(family)))
-    return replace(pool, questions=tuple(q for q in pool if q.id not in shared))
+def _whole(scored: Benchmark) -> Benchmark:
+    known = scored.family in (*CATALOGUE, *DEMO_NAMES) and is_on_disk(scored.family)
+    return load_benchmark(scored.family) if known else scored
 
 
 def bare_solution(example: Question) -> str:

@@ -13,9 +13,11 @@ from medbench_utils.types import Benchmark, Question, Reply
 TASK = "Answer as the examples do, with no explanation."
 
 
-def few_shot(scored: Benchmark, *, k: int = 5, examples: Source = None) -> Method:
+def few_shot(
+    scored: Benchmark, *, k: int = 5, examples: Source = None, drop_overlap: bool = False
+) -> Method:
     check_counts("few-shot", k=k)
-    chosen = choose_examples("examples", examples, k, scored)
+    chosen = choose_examples("examples", examples, k, scored, drop_overlap)
     solved = [(example, bare_solution(example)) for example in chosen.questions]
 
     async def solve(question: Question, ask: Ask) -> Reply:

@@ -28,6 +28,7 @@ def medprompt(
     k: int = 5,
     ensemble: int = 5,
     examples: Source = None,
+    drop_overlap: bool = False,
     pool: int = 100,
     embedding: str = "words",
 ) -> Method:
@@ -37,7 +38,7 @@ def medprompt(
     check_counts("medprompt", most=MOST_EXAMPLES, pool=pool)
     if not embedding.strip():
         raise InputError('medprompt: embedding must be "words" or the name of an encoder.')
-    chosen = choose_examples("examples", examples, pool, scored)
+    chosen = choose_examples("examples", examples, pool, scored, drop_overlap)
     candidates = chosen.questions
     vectors = embed([example.stem for example in candidates], embedding)
     sizes = {"k": k, "ensemble": ensemble, "pool": pool, "embedding": embedding}

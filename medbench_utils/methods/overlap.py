@@ -16,7 +16,7 @@ from medbench_utils.types import Question
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")  # Chinese and Japanese have no spaces
 SIMILAR = 0.8  # of the shorter stem's word pairs
 VIGNETTE = 30  # word pairs; a stem this long tells a case by itself
-PROBES = 60
+PROBES = 24
 
 
 @dataclass(frozen=True, eq=False)

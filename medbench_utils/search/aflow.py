@@ -63,6 +63,7 @@ def aflow(
     *,
     file: str | Path | None = None,
     data: Source = None,
+    drop_overlap: bool = False,
     size: int = SIZE,
     rounds: int = ROUNDS,
     patience: int = PATIENCE,
@@ -72,7 +73,7 @@ def aflow(
         return from_file("aflow", file, scored, alone=alone)
     check_counts("aflow", rounds=rounds, patience=patience)
     check_counts("aflow", most=1000, size=size)
-    chosen = choose_examples("data", data, size, scored)
+    chosen = choose_examples("data", data, size, scored, drop_overlap)
     parameters = {"size": size, "rounds": rounds, "patience": patience, **chosen.parameters}
     prompts = FRAME | workflows.OPERATORS | {"start": REASON, "optimise": OPTIMISE, "rules": RULES}
     n = len(chosen.questions)

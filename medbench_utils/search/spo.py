@@ -49,13 +49,14 @@ def spo(
     *,
     file: str | Path | None = None,
     data: Source = None,
+    drop_overlap: bool = False,
     size: int = SIZE,
     rounds: int = ROUNDS,
 ) -> Method:
     if file is not None:
         return from_file("spo", file, scored, alone=(data, size, rounds) == (None, SIZE, ROUNDS))
     check_counts("spo", size=size, rounds=rounds)
-    chosen = choose_examples("data", data, size, scored)
+    chosen = choose_examples("data", data, size, scored, drop_overlap)
     questions = [question.without_key() for question in chosen.questions]
     parameters = {"size": size, "rounds": rounds, **chosen.parameters}
     prompts = FRAME | {"start": REASON, "optimise": OPTIMISE, "judge": JUDGE}
