@@ -31,6 +31,9 @@ PUBLISHERS = {
         "b8a645c551cb48585f3d40a90f398f1fe3edb9d4",
         "data/",
     ),
+    "medthink": Publisher(
+        "github", ("plusnli/MedThink-Bench",), "d5cd589850d381bead2cbc92e32bb6f597e45399", "data/"
+    ),
 }
 
 
@@ -49,6 +52,7 @@ class Entry:
 
 MEDXPERTQA_IMAGES = "medxpertqa/images"
 MEDXPERTQA_IMAGE_COUNT = 2852
+MEDTHINK = "medthink/QA_data.json"
 
 # Rows in the full set, the hard set and the training file.
 MEDAGENTSBENCH_SETS = {
@@ -105,6 +109,7 @@ CATALOGUE = {
     "medmcqa": _harness_input("medmcqa", 4183),
     "mmlu-medical": _harness_input("mmlu_medical", 1089),
     **_medagentsbench(),
+    "medthink": Entry("medthink", {"test": DataFile(MEDTHINK, 500)}),
 }
 DEMO_NAMES = ("demo", "demo-text", "demo-mm")
 NAMES = (*DEMO_NAMES, *CATALOGUE)

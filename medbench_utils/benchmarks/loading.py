@@ -10,10 +10,12 @@ from medbench_utils.benchmarks import download
 from medbench_utils.benchmarks.catalogue import (
     CATALOGUE,
     DEMO_NAMES,
+    MEDTHINK,
     MEDXPERTQA_IMAGES,
     DataFile,
     unknown_benchmark,
 )
+from medbench_utils.benchmarks.medthink import read_medthink
 from medbench_utils.benchmarks.own_file import read_own_file
 from medbench_utils.benchmarks.rows import read_questions
 from medbench_utils.errors import InputError
@@ -124,6 +126,9 @@ def _with_text_tags(questions: Sequence[Question]) -> tuple[Question, ...]:
 
 
 def _read(file: DataFile) -> tuple[Question, ...]:
+    if file.path == MEDTHINK:
+        path = download.fetch_file(file.path, lambda fresh: read_medthink(fresh, file.rows))
+        return tuple(read_medthink(path, file.rows))
     images = workspace.data_dir() / MEDXPERTQA_IMAGES
     path = download.fetch_file(file.path, lambda fresh: read_questions(fresh, images, file.rows))
     return _parse(path, path.stat().st_mtime_ns, images, file.rows)
