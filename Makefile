@@ -23,13 +23,18 @@ lint: $(READY)
 RECORD := MEDBENCH_RUNS_DIR=data/demo/runs $(BIN)/medbench
 SMOL := hf:HuggingFaceTB/Smol
 VISION := --model $(SMOL)VLM-256M-Instruct --model-option do_image_splitting=false
+JUDGE := --judge $(SMOL)LM2-135M-Instruct --concurrency 1
 demo-runs: $(READY)
 	for method in "cot-two-turn --max-tokens 256" likelihood; do \
 		$(RECORD) run demo $(VISION) --method $$method && \
 		$(RECORD) run demo-text --model $(SMOL)LM2-135M-Instruct --method $$method && \
 		$(RECORD) run demo-text --model $(SMOL)LM2-360M-Instruct --method $$method || exit; \
 	done
-	$(RECORD) shortcuts demo $(VISION) --method likelihood
+	$(RECORD) shortcuts demo $(VISION) --method likelihood \
+		--ablations images-removed images-swapped options-only
+	$(RECORD) shortcuts demo-text --model $(SMOL)LM2-135M-Instruct --method likelihood
+	$(RECORD) judge "demo-text--smollm2-135m-instruct--cot-two-turn--*" $(JUDGE)
+	$(RECORD) check-judge demo-text --sample 6 $(JUDGE)
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or newer. Try: make PYTHON=python3.11")'

@@ -18,7 +18,7 @@ from medbench_utils.reasoning.published import published_table
 from medbench_utils.reasoning.rationales import medxpertqa_overlap
 from medbench_utils.reasoning.review_files import import_reviews
 from medbench_utils.reasoning.reviews import load_reviews
-from medbench_utils.reasoning.scores import load_scores, text_scores
+from medbench_utils.reasoning.scores import load_scores, text_scores, what_to_show
 from medbench_utils.reasoning.summaries import (
     cost_table,
     main_metric,
@@ -57,4 +57,5 @@ __all__ = [
     "text_scores",
     "tick_steps",
     "view_verdicts",
+    "what_to_show",
 ]

@@ -6,7 +6,7 @@ from medbench_utils.tables import load_published
 
 
 def published_table() -> pd.DataFrame:
-    """Laid out for `show_table`. Nothing here was recomputed: the experts' scores are not public."""
+    """Laid out for `show_table`. None is recomputed: the experts' scores are not public."""
     rows = load_published("medthink")
     subjects = rows[["model", "method"]].fillna("").replace("zero-shot CoT", "")
     columns = {

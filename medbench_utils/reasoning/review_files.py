@@ -30,6 +30,7 @@ ROLES = {
     "step": "step stepnumber",
     "supported": "supported",
 }
+NOT_FILLED_IN = ("", "na", "n/a", "nan")
 TICKS = {"y": True, "n": False}
 
 
@@ -80,7 +81,7 @@ class _Reader:
 
     def add(self, row: Row) -> None:
         cells = {role: as_text(row.cells.get(name)) for role, name in self._columns.items()}
-        if not cells["supported" if "step" in cells else "score"]:
+        if cells["supported" if "step" in cells else "score"].lower() in NOT_FILLED_IN:
             return
         run, rationale = self._answer(cells)
         if not (reviewer := cells.get("reviewer") or self._reviewer):
@@ -131,7 +132,7 @@ def _tick(text: str) -> bool:
 
 
 def _score(text: str) -> float:
-    number, value = r"(\d+(?:[.,]\d*)?(?:[eE]-?\d+)?|[.,]\d+)", 2.0
+    number, value = r"(\d+(?:[.,]\d*)?(?:[eE][+-]?\d+)?|[.,]\d+)", 2.0
     if found := re.fullmatch(rf"\+?{number}\s*(?:(%)|/\s*([1-9]\d*))?", text, re.ASCII):
         value = float(found[1].replace(",", ".")) / (100 if found[2] else int(found[3] or 1))
     if value > 1:

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from medbench_utils import workspace
+from medbench_utils.benchmarks.catalogue import DEMO_NAMES
 from medbench_utils.files import append_lines, json_line, read_lines
 from medbench_utils.labels import run_hash
 from medbench_utils.reasoning.rationales import Rationale, rationales_of, stored_rationales
@@ -20,6 +21,7 @@ from medbench_utils.reasoning.verdicts import (
     answer_scores,
     load_verdicts,
     run_columns,
+    stored_jobs,
 )
 from medbench_utils.store import Run, find_runs
 
@@ -59,6 +61,24 @@ def load_scores(runs: Runs = None, *, benchmark: str | None = None) -> pd.DataFr
         rows += _rows(heads[run.name], rationales, _completed(run, rationales, quick))
     scores = _frame([*judged.to_dict("records"), *rows])
     return scores.assign(label=[heads[name]["label"] for name in scores["run"]])
+
+
+def what_to_show(benchmark: str, runs: Runs = None) -> tuple[str, str]:
+    """The benchmark for a notebook, and a remark. With none scored, it is the demo set."""
+    found = find_runs(runs, benchmark)
+    judged = {run_hash(job.manifest["of"]) for job in stored_jobs()}
+    scored = [run for run in found if run_hash(run.name) in judged or _file(run).exists()]
+    remark = f"Runs on {benchmark} with reasoning scores: {len(scored)} of {len(found)}."
+    if len(scored) < len(found):
+        remark += " `medbench judge RUN --judge SPEC` scores a run whose questions have steps."
+    if not scored and runs is None and benchmark != "demo":
+        benchmark, remark = "demo", f"{remark} Until then, this shows the demo set."
+    if benchmark in DEMO_NAMES:
+        remark += (
+            "\nThe shipped verdicts are real, but come from a model far too small to judge. They "
+            "show the workflow, and what a failed check looks like."
+        )
+    return benchmark, remark
 
 
 def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:

@@ -46,15 +46,18 @@ def verdict_frame(judged: Sequence[tuple[Run, Run, Sequence[Rationale]]]) -> pd.
     return pd.DataFrame(rows, columns=[*VERDICT_COLUMNS, *USED]).astype(numbers | flags)
 
 
+def stored_jobs() -> list[Run]:
+    shipped = [job for job in recorded_demo_runs() if job.manifest["kind"] == KIND]
+    return list({job.name: job for job in (*shipped, *list_runs(kind=KIND))}.values())
+
+
 def load_verdicts(runs: Runs = None, *, benchmark: str | None = None) -> pd.DataFrame:
     """A row per stored verdict on these runs. `supported` is missing where there is none."""
     by_hash = {run_hash(run.name): run for run in find_runs(runs, benchmark)}
-    shipped = [job for job in recorded_demo_runs() if job.manifest["kind"] == KIND]
-    jobs = {job.name: job for job in (*shipped, *list_runs(kind=KIND))}.values()
     rationales = cache(lambda key: stored_rationales(by_hash[key]))
     judged = [
         (by_hash[key], job, rationales(key))
-        for job in jobs
+        for job in stored_jobs()
         if (key := run_hash(job.manifest["of"])) in by_hash
     ]
     note_jobs(job for _, job, _ in judged)
