@@ -5,6 +5,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import PurePath
 from types import CodeType, FunctionType
@@ -68,7 +69,8 @@ def _inputs(function: FunctionType) -> dict[str, Any]:
     names = sorted({step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
     values = {name: function.__globals__.get(name) for name in names}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        values[name] = cell.cell_contents
+        with suppress(ValueError):  # a variable that is not yet assigned
+            values[name] = cell.cell_contents
     return {
         # A library's functions count by name: their own state is none of the user's doing.
         name: getattr(value, "__qualname__", "") if _is_from_library(value) else value

@@ -1,11 +1,15 @@
 """Keeps credentials out of everything that is stored or printed."""
 
+import json
 import os
 import re
 from urllib.parse import urlsplit
 
 SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
-URL = re.compile(r"https?://[^\s'\"<>]+")
+SECRET_FIELD = re.compile(
+    r'"[\w-]*(?:api[_-]?key|secret\w*|password|authorization|access_token)":', re.I
+)
+URL = re.compile(r"https?://[^\s'\"<>\\]+")
 SHORTEST_SECRET = 8  # shorter values are placeholders such as "EMPTY", and would match prose
 
 
@@ -27,3 +31,8 @@ def url_secrets(url: str) -> list[str]:
     parts = urlsplit(url)
     values = [pair.partition("=")[2] for pair in parts.query.split("&")]
     return [value for value in (parts.username, parts.password, *values) if value]
+
+
+def holds_secret(options: object) -> bool:
+    """Whether a field at any depth is named like a credential."""
+    return bool(SECRET_FIELD.search(json.dumps(options, default=str)))

@@ -35,6 +35,7 @@ def workspace(tmp_path, monkeypatch):
     """Every test gets its own empty data and runs folders, and none of the user's keys."""
     monkeypatch.setenv("MEDBENCH_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setenv("MEDBENCH_RUNS_DIR", str(tmp_path / "runs"))
+    monkeypatch.setenv("MEDBENCH_GITHUB_URL", (tmp_path / "no-downloads").as_uri())
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
     return tmp_path

@@ -21,7 +21,7 @@ HOSTILE = "=<img src=x onerror=alert(1)><a href='//x'>*$1 | 2$*</a></script>"
 
 
 def notebook(path, *sources):
-    cells = [new_markdown_cell("# Mine"), new_code_cell('s = "a=b"\nfail = False')]
+    cells = [new_markdown_cell("# Mine"), new_code_cell('s = "a=b"\nfail = False\noptions = {}')]
     cells[1].metadata.tags = ["parameters"]
     cells += map(new_code_cell, ["import pandas as pd, medbench_utils as mb", *sources])
     kernel = {"name": "my-env", "display_name": "Not here", "language": "python"}
@@ -88,9 +88,15 @@ def test_a_failing_notebook_names_its_cell_and_spares_the_last_report(cli, tmp_p
     table = "mb.show_table(pd.DataFrame({'s': [s], 'x': [1 / 3]}), 'mine')"
     path, out = notebook(tmp_path / "n.ipynb", table, "assert not fail, 'Oops'"), tmp_path / "out"
     command = ["report", "--notebooks", path, "--out", out, "-p", "s", "007"]
+    command += [
+        "-p",
+        "options",
+        '{"base_url": "http://me:sk-0123456789@host/v1?key=sk-0123456789"}',
+    ]
     assert cli(*command).status == 0
     good = contents(out)
     assert good[Path("tables/mine.csv")].split() == [b"s,x", b"007,0.3333"]
+    assert not any(b"sk-0123456789" in content for content in good.values())
     failed = cli(*command, "-p", "fail", "true")
     assert (failed.status, contents(out)) == (2, good)
     assert re.search(

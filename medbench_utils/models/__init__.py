@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from medbench_utils.errors import InputError
 from medbench_utils.options import check_options
+from medbench_utils.redaction import holds_secret
 from medbench_utils.types import Model
 
 ModelLike = str | Model | Callable[..., Any]
@@ -14,6 +15,8 @@ __all__ = ["ModelLike", "load_model"]
 def load_model(model: ModelLike, *, label: str | None = None, **options: Any) -> Model:
     """A model from a spec such as `openai:gpt-4o`, or from a function. Nothing is loaded yet."""
     options = {name: value for name, value in options.items() if value is not None}
+    if holds_secret(options):
+        raise InputError("Model options are saved with the run: put keys in the environment.")
     if isinstance(model, str):
         kind, _, name = model.strip().partition(":")
         back_end = _back_end(kind if name else "", model)

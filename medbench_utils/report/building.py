@@ -98,10 +98,7 @@ def _manifest(
         "created": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
         "versions": {"python": platform.python_version(), **{n: version(n) for n in LIBRARIES}},
         "notebooks": {path.name: digest(path.read_text(encoding="utf-8")) for path in paths},
-        "parameters": {
-            name: redact(value) if isinstance(value, str) else value
-            for name, value in json.loads(json.dumps(parameters, default=str)).items()
-        },
+        "parameters": json.loads(redact(json.dumps(parameters, default=str))),
         "include_questions": include_questions,
         "data": data,
         "runs": runs,

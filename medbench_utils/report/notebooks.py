@@ -128,7 +128,7 @@ def _tidy(output: Path) -> Notebook:
             each.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
             if each.output_type == "stream":
                 each.text = redact(each.text)
-        if "injected-parameters" in cell.metadata.get("tags", ()):
+        if cell.cell_type == "code":
             cell.source = redact(cell.source)
     nbformat.write(notebook, output)
     return dict(notebook)
