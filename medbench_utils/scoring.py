@@ -100,6 +100,7 @@ def score_run(run: Run, extractor: str = "default") -> dict[str, Any]:
         "statuses": {status: statuses[status] for status in STATUSES},
         "complete": not any(statuses[status] for status in UNFINISHED),
         **{name: _total([each[name] for each in sums]) for name in (*TOKEN_COLUMNS, "cost")},
+        "preparation": run.manifest.get("preparation"),
         "errors": _commonest(record.error for _, record in attempts),
     }
 
@@ -129,6 +130,9 @@ def describe_score(score: dict[str, Any]) -> str:
         lines.append(
             f"  {score['input_tokens']:,} tokens in, {score['output_tokens']:,} out, {cost}"
         )
+    if work := score["preparation"]:
+        cost = "price unknown" if work["cost"] is None else f"${work['cost']:,.4f}"
+        lines.append(f"  apart from that, the {work['kind']}: {work['calls']:,} calls, {cost}")
     lines += [f"  {count:,} x {error}" for error, count in score["errors"].items()]
     return "\n".join([*lines, f"  run {score['run']}"])
 

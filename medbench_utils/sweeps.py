@@ -15,6 +15,7 @@ from medbench_utils.runner import estimate_plan, execute, make_plan
 from medbench_utils.runner.budget import spent_on
 from medbench_utils.runner.evaluation import check_priced
 from medbench_utils.runner.planning import Plan
+from medbench_utils.runner.preparing import preparation_plan
 from medbench_utils.store import Run
 from medbench_utils.store.run import run_path
 
@@ -97,13 +98,19 @@ def run_sweep(sweep: SweepLike, *, scheduler: str | None = None) -> list[Run]:
     cells, budget = read_sweep(sweep)
     if scheduler:
         return _on_cluster(cells, budget, scheduler)
-    paths = [run_path(cell.plan().manifest) for cell in cells]
+    plans = [cell.plan() for cell in cells]
     runs = []
     for cell in cells:
-        left = budget and budget - sum(map(spent_on, set(paths)))
+        left = budget and budget - _spent(plans)
         if allowed := _within(cell, left):
             runs.append(execute(allowed.plan()))
     return runs
+
+
+def _spent(plans: Sequence[Plan]) -> float:
+    """A search or a set of examples that several runs share was paid for once."""
+    shared = [preparation_plan(plan, None) for plan in plans if plan.method.preparation]
+    return sum(map(spent_on, {run_path(plan.manifest) for plan in (*plans, *shared)}))
 
 
 def _within(cell: Cell, allowance: float | None) -> Cell | None:
@@ -111,7 +118,7 @@ def _within(cell: Cell, allowance: float | None) -> Cell | None:
     if allowance is None:
         return cell
     plan = cell.plan()
-    budget = spent_on(run_path(plan.manifest)) + max(allowance, 0)
+    budget = _spent([plan]) + max(allowance, 0)
     if not budget:
         print(f"The budget is spent: {cell.model}, {cell.method} was not started.", file=sys.stderr)
         return None
@@ -128,7 +135,7 @@ def _on_cluster(cells: Sequence[Cell], budget: float | None, scheduler: str) -> 
     if budget:
         # Workers cannot see each other's spending, so the open runs get equal shares.
         plans = [cell.plan() for cell in cells]
-        left = budget - sum(map(spent_on, {run_path(plan.manifest) for plan in plans}))
+        left = budget - _spent(plans)
         share = left / max(1, sum(bool(estimate_plan(plan)["to_ask"]) for plan in plans))
     allowed = [each for cell in cells if (each := _within(cell, share))]
     with Client(scheduler, timeout=20) as client:

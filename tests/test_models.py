@@ -196,6 +196,12 @@ def test_baselines():
     assert (guesses["n"], guesses["accuracy"]) == (600, pytest.approx(0.1, abs=0.04))
 
 
+def test_the_random_baseline_guesses_anew_after_examples_with_images():
+    options = {"examples": DEMO[24:26], "k": 2}
+    run = mb.evaluate(DEMO[30:], "baseline:random", "few-shot", method_options=options)
+    assert mb.load_results(run).prediction.nunique() > 2
+
+
 def test_a_function_gets_chat_messages_and_the_settings_that_it_names():
     seen = []
 

@@ -54,6 +54,15 @@ def test_a_sweeps_budget_covers_all_its_runs(serve):
         assert (len(server.requests), len(finished)) == (calls, runs)
 
 
+def test_examples_that_two_runs_share_count_once_against_the_budget(serve):
+    server = serve(lambda body: "Answer: A")
+    method = {"name": "medprompt", "method_options": {"ensemble": 1}}
+    benchmarks = [{"name": name, "limit": 2} for name in ("demo-text", "demo-mm")]
+    sweep = sweep_of(server, methods=[method], benchmarks=benchmarks, budget=0.85, concurrency=1)
+    assert [mb.score_run(run)["complete"] for run in mb.run_sweep(sweep)] == [True, True]
+    assert len(server.requests) == 5 + 2 + 2
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(serve, workspace, monkeypatch):
     distributed = pytest.importorskip("distributed", reason="needs the dask extra")
     server = serve(lambda body: time.sleep(0.05) or ("A" if len(str(body)) % 2 else "B"))

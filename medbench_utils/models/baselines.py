@@ -3,7 +3,7 @@
 import random
 
 from medbench_utils.errors import InputError
-from medbench_utils.types import Reply, Request, Usage
+from medbench_utils.types import CHOICES_HEADING, Reply, Request, Usage
 
 
 class Baseline:
@@ -25,8 +25,9 @@ class Baseline:
         if self._kind == "longest":
             longest = max(map(len, request.options.values()))
             letters = [letter for letter in letters if len(request.options[letter]) == longest]
-        # Seeded by the first turn, so that both turns of one question name the same letter.
-        prompt = next(message.text for message in request.messages if message.role == "user")
+        # Seeded by the turn that asks the question, so that later turns name the same letter.
+        turns = [message.text for message in request.messages if message.role == "user"]
+        prompt = next((text for text in reversed(turns) if CHOICES_HEADING in text), turns[0])
         letter = random.Random(f"{request.seed}{prompt}").choice(letters)
         logprobs = {letter: 0.0} if request.choices else None
         return Reply(f"The answer is ({letter}).", usage=Usage(0, 0), logprobs=logprobs)

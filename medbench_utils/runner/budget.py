@@ -40,11 +40,11 @@ class Budget:
 
 
 def spent_on(path: Path) -> float:
-    """Dollars for all the calls in a run's folder, if there is one, and in its preparation."""
+    """Dollars for all the calls in a run's folder, if there is one."""
     if not (path / MANIFEST).exists():
         return 0
     run = open_run(path)
-    return Budget(None, run.manifest.get("price"), run.journal()).spent + spent_preparing(run)
+    return Budget(None, run.manifest.get("price"), run.journal()).spent
 
 
 def spent_preparing(run: Run) -> float:
