@@ -1,12 +1,13 @@
 """Scores a record. Runs keep raw text, so this happens on every read and calls no model."""
 
+import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
 from medbench_utils.errors import InputError
-from medbench_utils.extraction import EXTRACTORS, split_thinking
+from medbench_utils.extraction import EXTRACTORS, Extraction, split_thinking
 from medbench_utils.statistics import accuracy_interval
 from medbench_utils.store import Run
 from medbench_utils.types import STATUSES, Answer, Question, Record, Status, Usage
@@ -14,6 +15,8 @@ from medbench_utils.types import STATUSES, Answer, Question, Record, Status, Usa
 EXTRACTOR_NAMES = (*EXTRACTORS, "source")
 UNFINISHED: tuple[Status, ...] = ("failed", "missing")
 TOKEN_COLUMNS = tuple(each.name for each in fields(Usage))
+MOST_REMEMBERED = 20_000  # about 8 MB
+_remembered: dict[tuple[object, bytes], Extraction] = {}
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,20 @@ def _read(question: Question, answer: Answer, extractor: str) -> Verdict:
     # A cut-off reply might have changed its mind. Only the official rules credit one.
     if cut_short and (extractor == "default" or cut_short == "refused"):
         return Verdict(None, cut_short, "stop-reason")
-    found = EXTRACTORS[extractor](answer.text, question.options)
+    found = _extract(EXTRACTORS[extractor], answer.text, question.options)
     status = cut_short if cut_short and not found.letter else found.status
     return Verdict(found.letter, status, found.rule, found.ambiguous, found.span)
+
+
+def _extract(rule: Callable[..., Extraction], text: str, options: Mapping[str, str]) -> Extraction:
+    """The progress bar has read each reply already, so the final score need not read it again."""
+    content = "\0".join([text, *options, *options.values()]).encode("utf-8", "surrogatepass")
+    key = rule, hashlib.sha256(content).digest()
+    if (found := _remembered.get(key)) is None:
+        if len(_remembered) >= MOST_REMEMBERED:
+            _remembered.clear()
+        found = _remembered[key] = rule(text, options)
+    return found
 
 
 def totals(record: Record) -> dict[str, float | None]:

@@ -8,8 +8,9 @@ from medbench_utils.extraction.result import Span
 _NAMES = "think|thinking|thought|seed:think"
 # Besides the XML spellings: Magistral's [THINK], Kimi's triangles and MedGemma's unused tokens.
 _TAG = re.compile(
+    r"(?=[<\[◁])(?:"  # the look-ahead is for speed
     rf"(?P<open><(?:{_NAMES})>|\[THINK\]|◁think▷|<unused94>(?:thought)?)"
-    rf"|</(?:{_NAMES})>|\[/THINK\]|◁/think▷|<unused95>",
+    rf"|</(?:{_NAMES})>|\[/THINK\]|◁/think▷|<unused95>)",
     re.IGNORECASE,
 )
 _NOTHING_MORE = re.compile(r"\s*\Z")
