@@ -135,6 +135,7 @@ class Request:
     seed: int | None = 0
     choices: tuple[str, ...] = ()  # asks for the log-probability of each as the first token
     options: Mapping[str, str] = field(default_factory=dict)  # read by the baselines only
+    token_logprobs: bool = False  # asks for the log-probability of each token of the reply
 
 
 @dataclass(frozen=True)
@@ -155,6 +156,7 @@ class Reply:
     usage: Usage = Usage()
     logprobs: Mapping[str, float] | None = None  # for `Request.choices`
     sent: Mapping[str, Any] = field(default_factory=dict)  # where that differs from the request
+    token_logprobs: Sequence[float] | None = None  # if asked for, and if the model has them
 
 
 class Model(Protocol):

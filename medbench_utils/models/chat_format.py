@@ -55,6 +55,8 @@ def chat_settings(request: Request) -> dict[str, Any]:
     }
     if request.choices:
         settings |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
+    if request.token_logprobs:
+        settings["logprobs"] = True
     return {name: value for name, value in settings.items() if value is not None}
 
 
@@ -66,6 +68,8 @@ def read_completion(body: Any, request: Request, sent: Mapping[str, Any]) -> Rep
         reply = _reply(choice, body.get("usage") or {}, sent)
         if request.choices and reply.stop != "refusal":
             reply = replace(reply, logprobs=_choice_logprobs(choice, request.choices))
+        if request.token_logprobs and (tokens := (choice.get("logprobs") or {}).get("content")):
+            reply = replace(reply, token_logprobs=[float(each["logprob"]) for each in tokens])
     except SetupError:
         raise
     except (LookupError, TypeError, AttributeError, ValueError) as error:

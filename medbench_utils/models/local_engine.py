@@ -1,7 +1,8 @@
 """Runs one batch through a Transformers model. Importing this module imports torch."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -58,13 +59,17 @@ class Engine:
         if self.context and width >= self.context:
             raise ValueError(f"the prompt has {width} tokens, and the model takes {self.context}")
         ranking = bool(requests[0].choices)
-        with torch.inference_mode():
+        scored = any(request.token_logprobs for request in requests)
+        with torch.inference_mode(), _token_scores(self.model, scored) as (note_token, scores):
             output = self.model.generate(
                 **inputs,
                 max_new_tokens=1 if ranking else requests[0].max_tokens,
                 do_sample=False,
                 logits_processor=[self._sampler(requests)],
-                stopping_criteria=[lambda ids, *_: ids.new_full([len(ids)], closing.is_set()) > 0],
+                stopping_criteria=[
+                    note_token,
+                    lambda ids, *_: ids.new_full([len(ids)], closing.is_set()) > 0,
+                ],
                 eos_token_id=sorted(self.ends),
                 pad_token_id=self.tokenizer.pad_token_id,
                 output_logits=ranking,
@@ -75,17 +80,13 @@ class Engine:
                 output.sequences[row, width:].tolist(),
                 int(inputs["attention_mask"][row].sum()),
                 self._logprobs(output.logits[0][row], request.choices) if ranking else None,
+                [step[row] for step in scores] if request.token_logprobs else None,
             )
             for row, request in enumerate(requests)
         ]
 
     def _inputs(self, requests: Sequence[Request]) -> Any:
-        prompts = [
-            self.processor.apply_chat_template(
-                self._conversation(request), add_generation_prompt=True, tokenize=False
-            )
-            for request in requests
-        ]
+        prompts = [self._prompt(request) for request in requests]
         images = [
             [to_rgb(open_image(path)) for message in request.messages for path in message.images]
             for request in requests
@@ -98,6 +99,13 @@ class Engine:
             return_tensors="pt",
         ).to(self.device)
         return inputs.to(self.model.dtype) if any(images) else inputs
+
+    def _prompt(self, request: Request) -> Any:
+        """A lone assistant message is continued. Anything else is answered."""
+        lone = [message.role for message in request.messages] == ["assistant"]
+        turn = "continue_final_message" if lone else "add_generation_prompt"
+        conversation = self._conversation(request)
+        return self.processor.apply_chat_template(conversation, tokenize=False, **{turn: True})
 
     def _conversation(self, request: Request) -> list[dict[str, Any]]:
         if not self.sees_images:
@@ -139,14 +147,41 @@ class Engine:
                 result[choice] = float(logprobs[tokens].logsumexp(0))
         return result
 
-    def _reply(self, tokens: list[int], prompt: int, logprobs: dict[str, float] | None) -> Reply:
+    def _reply(
+        self,
+        tokens: list[int],
+        prompt: int,
+        logprobs: dict[str, float] | None,
+        token_logprobs: list[float] | None,
+    ) -> Reply:
         end = next((index for index, token in enumerate(tokens) if token in self.ends), None)
         return Reply(
             text=self.tokenizer.decode(tokens[:end], skip_special_tokens=True),
             stop="length" if end is None else "stop",
             usage=Usage(prompt, len(tokens) if end is None else end + 1),
             logprobs=logprobs,
+            token_logprobs=token_logprobs and token_logprobs[:end],
         )
+
+
+@contextmanager
+def _token_scores(model: Any, wanted: bool) -> Iterator[tuple[Any, list[list[float]]]]:
+    """A callback for each new token, and the list of log-probabilities by step that it fills.
+
+    They are the model's own, before any penalty or temperature. Only one step's logits are held.
+    """
+    logits: list[Any] = []
+    scores: list[list[float]] = []
+
+    def note_logits(module: Any, inputs: Any, output: Any) -> None:
+        logits[:] = [output.logits[:, -1].float().log_softmax(-1)] if wanted else []
+
+    def note_token(ids: Any, *_: Any) -> Any:
+        scores.extend(each.gather(1, ids[:, -1:].to(each.device))[:, 0].tolist() for each in logits)
+        return ids.new_zeros([len(ids)]) > 0
+
+    with model.register_forward_hook(note_logits):
+        yield note_token, scores
 
 
 def _best_device() -> str:
