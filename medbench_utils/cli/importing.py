@@ -48,6 +48,8 @@ def import_(arguments: Namespace) -> None:
         benchmark, arguments.model, arguments.method, dict(arguments.column), arguments.count_from
     )
     for file, run in import_each(arguments.path, choices):
+        if run.manifest["kind"] != "evaluation":
+            continue
         score, source = score_run(run), run.manifest["source"]
         if arguments.json:
             print_json(score | {"source": str(file), "source_correct": source["correct"]})

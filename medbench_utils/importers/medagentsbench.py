@@ -10,17 +10,17 @@ from medbench_utils.benchmarks import is_on_disk, load_benchmark
 from medbench_utils.benchmarks.catalogue import MEDAGENTSBENCH_SETS
 from medbench_utils.importers.inference import fit, sample
 from medbench_utils.importers.matching import finder_for
-from medbench_utils.importers.source import UNKNOWN, Entry, NotResults, Source, has, numbers, said
+from medbench_utils.importers.source import UNKNOWN, Entry, Source, has, numbers, said
 from medbench_utils.tabular import Row, Table
 from medbench_utils.tabular.cells import as_id, as_text
 from medbench_utils.tabular.choices import listed_options
-from medbench_utils.types import Call
+from medbench_utils.types import Call, Message, Reply
 
 FILE_NAME = re.compile(
     rf"(?P<model>.+?)-(?P<set>{'|'.join(MEDAGENTSBENCH_SETS)})-(?P<split>test|test_hard)"
     r"-(?P<method>[a-z_]+)(?:-(?P<size>\d+))?\b.*"
 )
-METHODS = {"cot_sc": "self-consistency", "multipersona": "multi-persona"}
+METHODS = {"prob": "meld", "cot_sc": "self-consistency", "multipersona": "multi-persona"}
 PAPER_SIZES = {"cot_sc": "5", "multipersona": "2", "self_refine": "3", "medprompt": "3"}
 FINAL_REPLIES = ("final_raw_response", "raw_response", "completion", "prediction")
 
@@ -32,19 +32,12 @@ def recognise(table: Table) -> bool:
 
 
 def read(table: Table) -> list[Source]:
-    if "predicted_answer" not in table.columns:
-        raise NotResults(f"{table.path} holds memorisation probes, not answers.")
-    # SPO and AFlow write a share of the whole job's time and cost on each row.
-    one_cost = len(set(map(as_text, table.values("cost")))) == 1
-    entries = [_entry(row, one_cost) for row in table.rows]
-    firsts = {as_text(row.cells.get("realidx")): row for row in reversed(table.rows)}.values()
-    details = {"rows_present": len(firsts), "correct": sum(_is_correct(r.cells) for r in firsts)}
-    source = Source("medagentsbench", entries, details=details)
+    source = _answers(table) if "predicted_answer" in table.columns else _probes(table)
     if not (name := FILE_NAME.fullmatch(table.path.name)):
         return [replace(source, protocol=f"{UNKNOWN} (MedicalAgentsBench)")]
     suffix = "-hard" if name["split"] == "test_hard" else ""
     named = f"medagentsbench/{name['set']}{suffix}"
-    benchmark = _set_of(entries, named, suffix)
+    benchmark = _set_of(source.entries, named, suffix)
     method = METHODS.get(name["method"], name["method"].replace("_", "-"))
     size = f"-{name['size']}" if name["size"] not in (None, PAPER_SIZES.get(name["method"])) else ""
     folders = reversed(table.path.resolve().parts[-3:-1])
@@ -58,10 +51,40 @@ def read(table: Table) -> list[Source]:
             benchmark=benchmark,
             asked=[question.id for question in load_benchmark(benchmark)],
             replicate=next((each for each in folders if re.fullmatch(r"run-\d+", each)), None),
-            details=details | {"named_benchmark": named},
+            details={**source.details, "named_benchmark": named},
             notes=[misnamed] if benchmark != named else [],
         )
     ]
+
+
+def _answers(table: Table) -> Source:
+    # SPO and AFlow write a share of the whole job's time and cost on each row.
+    one_cost = len(set(map(as_text, table.values("cost")))) == 1
+    entries = [_entry(row, one_cost) for row in table.rows]
+    firsts = {as_text(row.cells.get("realidx")): row for row in reversed(table.rows)}.values()
+    details = {"rows_present": len(firsts), "correct": sum(_is_correct(r.cells) for r in firsts)}
+    return Source("medagentsbench", entries, details=details)
+
+
+def _probes(table: Table) -> Source:
+    """A `-prob` file: the model went on from `q1`, and the question goes on with `q2`."""
+    entries = []
+    for row in table.rows:
+        start, rest, reply = (row.cells.get(name) for name in ("q1", "q2", "generated_text"))
+        if not (isinstance(start, str) and isinstance(rest, str) and isinstance(reply, str)):
+            raise table.error(row, "q1, q2 and generated_text must be text. Mend or delete it.")
+        entry = Entry(
+            row.place,
+            as_id(row.cells.get("realidx")),
+            as_text(row.cells.get("question")),
+            listed_options(row.cells.get("options")),
+            key=row.cells.get("answer_idx"),
+            reply=reply,
+            calls=(Call((Message("assistant", start),), Reply(reply), "continuation"),),
+            totals={"expected": rest, **numbers(distance=row.cells.get("levenshtein_distance"))},
+        )
+        entries.append(entry)
+    return Source("medagentsbench", entries, kind="meld")
 
 
 def _set_of(entries: Sequence[Entry], named: str, suffix: str) -> str:

@@ -67,12 +67,14 @@ def import_results(
     """Stores the results in a file or a folder as runs, and reports on stderr what did not fit.
 
     `columns` names a table's columns by role, as in `{"prediction": "letra"}`. `count_from` says
-    whether numbered answers start at 0 or at 1. docs/import.md lists the formats.
+    whether numbered answers start at 0 or at 1. docs/import.md lists the formats. Memorisation
+    probes are stored but not returned, since they have no score.
     """
     if isinstance(benchmark, str | Path):
         benchmark = load_benchmark(benchmark)
     choices = Choices(benchmark, model, method, columns or {}, count_from)
-    return [run for _, run in import_each(Path(path), choices)]
+    runs = [run for _, run in import_each(Path(path), choices)]
+    return [run for run in runs if run.manifest["kind"] == "evaluation"]
 
 
 def import_each(path: Path, choices: Choices) -> Iterator[tuple[Path, Run]]:

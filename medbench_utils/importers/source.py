@@ -56,6 +56,7 @@ class Source:
     replicate: str | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    kind: str = "evaluation"  # runs of another kind hold no answers, and are never scored
 
 
 def said(text: Any, role: str = "", prompt: str = "") -> tuple[Call, ...]:

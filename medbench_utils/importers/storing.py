@@ -42,6 +42,7 @@ def store(
         method=source.method,
         protocol=source.protocol,
         origin="imported",
+        kind=source.kind,
         identity=identity,
         source=about,
     )
@@ -77,6 +78,8 @@ def describe(source: Source, joined: Joined, earlier: Run | None) -> Iterator[st
     if earlier:
         model = earlier.manifest["model"]
         yield f"imported before, as {model} in {earlier.name}; nothing was added"
+    elif source.kind != "evaluation":
+        yield f"stored {len(joined.records):,} memorisation probes, which 21_leakage shows"
     yield from source.notes
     for name, places in joined.findings.items():
         more = ", ..." if len(places) > 3 else ""
