@@ -55,7 +55,14 @@ _PUBLIC = {
     "workspace": ["can_quote"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
-_SUBMODULES = ["figures", "medagentsbench_paper", "medxpertqa_paper", "reasoning"]
+_SUBMODULES = [
+    "construction",
+    "figures",
+    "leakage",
+    "medagentsbench_paper",
+    "medxpertqa_paper",
+    "reasoning",
+]
 __all__ = sorted([*_HOMES, *_SUBMODULES])
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from medbench_utils import __version__
 from medbench_utils.cli import (
+    building,
     cases,
     comparing,
     importing,
@@ -32,6 +33,7 @@ COMMAND_GROUPS = (
     probing,
     sweeping,
     searching,
+    building,
 )
 
 
