@@ -3,13 +3,13 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from medbench_utils.figures import PALETTE, heat_map, model_colour, new_figure
+from medbench_utils.figures import PALETTE, heat_map, model_colour, new_figure, reference_line
 from medbench_utils.figures.scores import SYMBOLS, error_bars, row_axis
 from medbench_utils.figures.theme import INK, wrapped
 from medbench_utils.reasoning.agreement import control_scores
 from medbench_utils.reasoning.controls import CONTROLS
 from medbench_utils.reasoning.prompts import WITH_REFERENCE
-from medbench_utils.reasoning.summaries import correlations, marked_labels, summarise
+from medbench_utils.reasoning.summaries import UNFINISHED, correlations, marked_labels, summarise
 
 SHARE = [-0.03, 1.03]
 
@@ -33,6 +33,8 @@ def score_chart(scores: pd.DataFrame) -> go.Figure | None:
             name=f"{name} (n = {row['scored'].iloc[0]:,})",
             showlegend=True,
         )
+    reference_line(figure, "chance", x=100 * scores.dropna(subset="score")["chance"].mean())
+    figure.update_shapes(layer="below")  # the picture export fails on the default here
     figure.update_xaxes(range=[-2, 102]).update_yaxes(range=SHARE)
     return figure.update_layout(height=420 + 10 * len(summary))
 
@@ -42,14 +44,16 @@ def domain_chart(scores: pd.DataFrame) -> go.Figure | None:
     scored = scores.dropna(subset="score")
     if scored.empty:
         return None
-    means = scored.groupby(["label", "domain", "question_id"])["score"].mean()
+    unfinished = scores["run"][scores["status"].isin(UNFINISHED)]
+    names = marked_labels(scored.assign(complete=~scored["run"].isin(unfinished)))
+    means = scored.assign(label=names).groupby(["label", "domain", "question_id"])["score"].mean()
     cells = means.groupby(["label", "domain"])
     grid, sizes = cells.mean().unstack(), cells.size().unstack()
     ends = {name: dict.fromkeys([int(n.min()), int(n.max())]) for name, n in sizes.items()}
-    figure = heat_map(grid, "Reasoning score", ".2f", zmin=0, zmax=1)
-    ticks = [f"{wrapped(name, 13)}<br>n = {'–'.join(map(str, ends[name]))}" for name in grid]
-    figure.update_xaxes(tickvals=list(range(len(ticks))), ticktext=ticks, tickangle=0)
-    return figure.update_xaxes(tickfont_size=12 if len(ticks) < 8 else 10)
+    figure = heat_map(grid, "Score", ".2f", zmin=0, zmax=1)
+    ticks = [f"{wrapped(name, 24)}<br>n = {'–'.join(map(str, ends[name]))}" for name in grid]
+    figure.update_xaxes(tickvals=list(range(len(ticks))), ticktext=ticks, tickangle=-35)
+    return figure.update_layout(height=figure.layout.height + 40)
 
 
 def correlation_chart(scores: pd.DataFrame) -> go.Figure | None:
@@ -59,7 +63,7 @@ def correlation_chart(scores: pd.DataFrame) -> go.Figure | None:
     numbers = [str(number) for number in range(1, len(grid) + 1)]
     grid = grid.set_axis([f"{n}. {name}" for n, name in zip(numbers, grid, strict=True)])
     grid = grid.set_axis(numbers, axis="columns")
-    figure = heat_map(grid, "Pearson's r", ".2f", zmin=-1, zmax=1, colorscale="RdBu")
+    figure = heat_map(grid, "Pearson's r", "z.2f", zmin=-1, zmax=1, colorscale="RdBu")
     return figure.update_layout(height=90 + 42 * len(grid))
 
 

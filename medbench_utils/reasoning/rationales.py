@@ -20,6 +20,10 @@ FEWEST_WORDS = 3  # a run whose replies are all shorter gave only letters
 DOMAIN_TAGS = ("domain", "topic", "subject", "medical_task", "body_system")
 
 
+class NothingToScore(InputError):
+    """The run is whole, but has no rationale with reference steps."""
+
+
 @dataclass(frozen=True)
 class Rationale:
     question: Question  # with its steps
@@ -46,6 +50,7 @@ class Rationale:
             "domain": next((tags[name] for name in DOMAIN_TAGS if tags.get(name)), "(none)"),
             "answer_status": self.answer_status,
             "correct": self.correct,
+            "chance": 1 / len(self.question.options),
             "key_disputed": self.key_disputed,
             "words": None if self.text is None else len(self.text.split()),
         }
@@ -54,20 +59,20 @@ class Rationale:
 def rationales_of(run: Run) -> list[Rationale]:
     """The answers whose question has steps. Raises if there is nothing to score."""
     if run.manifest["kind"] not in ("evaluation", "ablation"):
-        raise InputError(f"{run.name} holds no answers. Name a run from `medbench score`.")
+        raise NothingToScore(f"{run.name} holds no answers. Name a run from `medbench score`.")
     attempts = run.attempts()
     twins = _twins(q for q, _ in attempts) if run.manifest["family"] == MATCHED_FAMILY else {}
     pairs = [(q, record) for q, record in attempts if q.steps or q.id in twins]
     if not pairs:
-        raise InputError(
+        raise NothingToScore(
             f"No question of {run.name} has reference steps. They come with medthink, demo, a "
             "`steps` column in your own file, and the MedXpertQA Text questions that are also in "
             "medthink."
         )
     if not any(record.answer for _, record in pairs):
-        raise InputError(f"{run.name} has no finished answer to judge. Resume that run first.")
+        raise NothingToScore(f"{run.name} has no finished answer to judge. Resume that run first.")
     if not any(_is_reasoned(record) for _, record in pairs):
-        raise InputError(
+        raise NothingToScore(
             f"{run.name} has no rationale to judge: its replies are empty or bare letters. "
             "Use a run of a method that reasons aloud, such as cot or cot-two-turn."
         )
@@ -80,7 +85,7 @@ def stored_rationales(run: Run) -> list[Rationale]:
         return []
     try:
         return rationales_of(run)
-    except InputError:
+    except NothingToScore:
         return []
 
 

@@ -83,7 +83,7 @@ def _review(path: Path, row: dict[str, Any]) -> Review:
         )
     row.pop("saved", None)
     try:
-        return Review(**row | {"supported": tuple(row["supported"])})
+        return replace(Review(**row), supported=tuple(row["supported"]))
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} has a damaged row ({error}). Restore or delete it.") from error
 

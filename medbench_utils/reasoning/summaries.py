@@ -82,7 +82,7 @@ def main_metric(scores: pd.DataFrame, metric: str | None = None) -> pd.DataFrame
     if metric is None:
         judged = scores[scores["kind"] == WITH_REFERENCE]
         counts = judged.groupby(["wording", "metric"])["score"].count()
-        metric = counts.idxmax()[1] if len(counts) else None
+        metric = counts.idxmax()[1] if len(counts) else next(iter(scores["metric"]), None)
     elif metric not in (names := list(scores["metric"].unique())):
         raise InputError(f"No stored metric is named {metric!r}. There are: {names}.")
     return scores[scores["metric"] == metric]
