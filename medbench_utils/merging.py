@@ -3,14 +3,17 @@
 from collections import defaultdict
 from pathlib import Path
 
+from medbench_utils import workspace
 from medbench_utils.errors import InputError
 from medbench_utils.files import append_lines, json_line, read_lines
-from medbench_utils.labels import labels_dir, run_hash
+from medbench_utils.labels import run_hash
 from medbench_utils.store import Run, open_run
 from medbench_utils.store.finding import runs_in
 from medbench_utils.store.journal import Attempt, Journal, Row
 from medbench_utils.store.run import JOURNAL, MANIFEST, ask_for
 from medbench_utils.store.saving import append_rows, copy_run, locked
+
+REVIEWERS_FOLDERS = ("labels", "step-reviews")
 
 
 def merge_runs(folder: str | Path) -> list[Run]:
@@ -23,8 +26,9 @@ def merge_runs(folder: str | Path) -> list[Run]:
     if not theirs:
         raise InputError(f"{folder} holds no runs. Give a runs folder, such as data/runs.")
     merged = [_merge(run) for run in theirs]
-    for file in folder.glob("labels/*.jsonl"):
-        _merge_labels(file, labels_dir() / file.name)
+    for kind in REVIEWERS_FOLDERS:
+        for file in folder.glob(f"{kind}/*.jsonl"):
+            _merge_labels(file, workspace.runs_dir() / kind / file.name)
     return merged
 
 

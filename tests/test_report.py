@@ -125,6 +125,7 @@ def test_labels_stay_text_and_pictures_have_a_papers_width(tmp_path, chromium):
     svg = (figures / "mine.svg").read_text("utf-8")
     assert "onerror=alert(1)" in svg and "<a " not in svg and "<img" not in svg
     assert "<img src=x" not in (figures.parent / "index.html").read_text("utf-8")
+    assert "chance" in svg
     assert Image.open(figures / "mine.png").width == 1920
     box = re.search(rb"/MediaBox \[0 0 ([\d.]+)", (figures / "mine.pdf").read_bytes())
     assert float(box[1]) / 72 == pytest.approx(6.6, abs=0.1)

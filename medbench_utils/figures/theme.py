@@ -86,7 +86,7 @@ def reference_line(
     """A dashed line such as chance. It is named in the legend, where it can cover no data."""
     shown = any(shape.name == name for shape in figure.layout.shapes)
     line = {"color": "#555555", "width": 1.5, "dash": "dot" if "chance" in name.lower() else "dash"}
-    style = {"line": line, "name": name, "showlegend": bool(name) and not shown, "layer": "between"}
+    style = {"line": line, "name": name, "showlegend": bool(name) and not shown, "layer": "above"}
     if x is not None:
         figure.add_vline(x, **style, **where)
     else:

@@ -34,7 +34,6 @@ def score_chart(scores: pd.DataFrame) -> go.Figure | None:
             showlegend=True,
         )
     reference_line(figure, "chance", x=100 * scores.dropna(subset="score")["chance"].mean())
-    figure.update_shapes(layer="below")  # the picture export fails on the default here
     figure.update_xaxes(range=[-2, 102]).update_yaxes(range=SHARE)
     return figure.update_layout(height=420 + 10 * len(summary))
 

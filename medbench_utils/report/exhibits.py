@@ -52,27 +52,33 @@ def _unused(path: Path) -> Path:
 
 def save_pictures(figures: Mapping[str, Any], folder: Path) -> str:
     """PDF, SVG and PNG of each figure. Returns a message instead of raising: the HTML stands."""
+    if not figures:
+        return ""
     try:
-        if figures:
-            asyncio.run(
-                asyncio.wait_for(_render(figures, folder), SECONDS_PER_FIGURE * len(figures))
-            )
+        limit = SECONDS_PER_FIGURE * len(figures)
+        failed = asyncio.run(asyncio.wait_for(_render(figures, folder), limit))
     except Exception as error:  # kaleido's and its browser driver's errors share no base class
         return (
             f"The figures were saved as HTML only ({type(error).__name__}). PDF, SVG and PNG need "
             "Chrome or Chromium: install one, or run `plotly_get_chrome`, and build again."
         )
-    return ""
+    return "\n".join(f"{name} was saved as HTML only: {error}" for name, error in failed.items())
 
 
-async def _render(figures: Mapping[str, Any], folder: Path) -> None:
+async def _render(figures: Mapping[str, Any], folder: Path) -> dict[str, Exception]:
+    """Returns the figures that the browser could not draw. They do not stop the others."""
     import kaleido
 
+    failed: dict[str, Exception] = {}
     # One browser serves all figures. MathJax would come from the network.
     async with kaleido.Kaleido(mathjax=False, timeout=SECONDS_PER_FIGURE) as browser:
         for name, figure in figures.items():
             plot = {"data": figure["data"], "layout": figure["layout"]}
             size = {side: figure["layout"][side] for side in ("width", "height")}
-            for suffix, scale in SCALES.items():
-                picture = await browser.calc_fig(plot, {"format": suffix, "scale": scale, **size})
-                (folder / f"{name}.{suffix}").write_bytes(picture)
+            try:
+                for suffix, scale in SCALES.items():
+                    options = {"format": suffix, "scale": scale, **size}
+                    (folder / f"{name}.{suffix}").write_bytes(await browser.calc_fig(plot, options))
+            except Exception as error:
+                failed[name] = error
+    return failed
