@@ -159,6 +159,8 @@ def test_guards_on_the_options():
     assert faults(before, shuffle_options(before)) == []
     assert faults(before, replace(before, key="B")) == ["the key's text changed"]
     assert faults(before, replace(before, options=FOUR | {"E": "Beta."})) == ["options repeat"]
+    genotypes = replace(before, options={"A": "Aa", "B": "aa"})
+    assert faults(genotypes, genotypes) == []
 
 
 def writer(body):

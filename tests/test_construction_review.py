@@ -37,7 +37,7 @@ def test_a_flagged_question_waits_for_a_reviewer(pool, tmp_path):
         build.export(pool, tmp_path / "out")
     assert [q.id for q in build.apply_reviews(pool)] == ["q0", "q1", "q3"]
     desk = build.review(pool, reviewer="a")
-    assert "a unit changed" in desk.case.value and "<ins>order </ins>&lt;b&gt;" in desk.case.value
+    assert "a unit changed" in desk.case.value and "<ins> order</ins> &lt;b&gt;" in desk.case.value
     press(desk, "Accept")
     assert len(build.apply_reviews(pool)) == 4
     assert [q.id for q in build.apply_reviews(pool, require_all=True)] == ["q2"]
@@ -133,3 +133,35 @@ def test_the_export_loads_in_medbench_and_in_datasets(tmp_path, cli, serve, monk
     assert "1 of 48 questions are model-labelled" in card and "were simulated" in card
     with pytest.raises(mb.InputError, match="never overwritten"):
         build.export(pool, folder)
+
+
+def run_cells(notebook, **parameters):
+    """Runs a notebook's code in this process, and returns its variables."""
+    path = Path(__file__).parents[1] / "notebooks" / f"{notebook}.ipynb"
+    variables = {}
+    for cell in json.loads(path.read_bytes())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), variables)
+            variables |= parameters if "parameters" in cell["metadata"].get("tags", ()) else {}
+    return variables
+
+
+def test_the_notebooks_with_a_model_an_export_and_a_training_file(serve, tmp_path):
+    demo = mb.load_benchmark("demo-text")
+
+    def script(body):
+        text = body["messages"][-1]["content"]
+        if "Rewrite" in text:
+            stem = json.loads(text.partition("Stem: ")[2].partition("\nOptions")[0])
+            return json.dumps({"stem": f"Consider this. {stem}"})
+        return demo[0].stem.removeprefix(text)
+
+    asking = {"model": "openai:m", "options": {"base_url": serve(script).url}}
+    built = run_cells("20_build_benchmark", benchmark="demo-text", output=tmp_path / "x", **asking)
+    file = tmp_path / "x/x.jsonl"
+    assert {q.stem[:14] for q in mb.load_benchmark(file)} == {"Consider this."}
+    found = run_cells(
+        "21_leakage", benchmark="demo-text", rewritten=file, training_file=file, **asking
+    )
+    assert found["flagged"]["question_id"].tolist() == [demo[0].id]
+    assert len(found["replies"]) == 2 * len(built["final"]) == 2 * found["found"]["flagged"].sum()

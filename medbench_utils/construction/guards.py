@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from medbench_utils.construction.pool import Pool, wording
 from medbench_utils.tabular.choices import plain
@@ -52,7 +52,8 @@ def faults(before: Question, after: Question) -> list[str]:
             found.append("the stem now holds the key's text")
     if _key_text(before) != _key_text(after):
         found.append("the key's text changed")
-    if len({*map(plain, after.options.values())}) < len(after.options):
+    # Genotypes can differ in case alone, so the source's own such options are no fault.
+    if _repeats(after, str.strip) or _repeats(after, plain) > _repeats(before, plain):
         found.append("options repeat")
     return found
 
@@ -104,6 +105,10 @@ def _change(old: Counter[str], new: Counter[str]) -> str:
         return ", ".join(sorted(items)) or "nothing"
 
     return f"{listed((old - new).elements())} → {listed((new - old).elements())}"
+
+
+def _repeats(question: Question, form: Callable[[str], str]) -> int:
+    return len(question.options) - len({*map(form, question.options.values())})
 
 
 def _key_text(question: Question) -> str:

@@ -63,11 +63,12 @@ class HardSet:
         """Each model's accuracy on this set, and on the set that the other models pick."""
         import pandas as pd
 
-        rows, ids = [], self.ids
+        rows, ids, models = [], self.ids, [voter.model for voter in self.voters]
         for voter in self.voters:
             others = _hard(self.source, [v for v in self.voters if v is not voter])[: self.cap]
             own, fair = _accuracy(voter, ids), _accuracy(voter, others)
-            rows.append((voter.head["label"], *own[:2], *fair))
+            name = voter.model if models.count(voter.model) == 1 else voter.head["label"]
+            rows.append((name, *own[:2], *fair))
         columns = ["model", "n", "accuracy", "n_left_out", "accuracy_left_out", "ci_low", "ci_high"]
         return pd.DataFrame(rows, columns=columns)
 

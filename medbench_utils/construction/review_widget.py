@@ -170,7 +170,7 @@ def _editable(question: Question) -> dict[str, Any]:
 
 
 def _sides(before: Question, after: Question) -> str:
-    old, new = (re.findall(r"\w+\s*|\W\s*", question.stem) for question in (before, after))
+    old, new = (re.findall(r"\s*\w+|\s*\S", question.stem) for question in (before, after))
     left, right = [], []
     matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
     for kind, i, j, k, m in matcher.get_opcodes():

@@ -16,7 +16,6 @@ from medbench_utils.errors import InputError
 from medbench_utils.files import append_lines, json_line, read_lines
 from medbench_utils.runner import QuestionsLike
 from medbench_utils.store.saving import unwritable
-from medbench_utils.tabular.choices import plain
 from medbench_utils.types import Question
 
 FORMAT_VERSION = 1
@@ -74,7 +73,7 @@ def _check_edit(edit: Mapping[str, Any]) -> None:
         raise InputError("An edit needs a stem and at least two options.")
     if "".join(options) != ascii_uppercase[: len(options)] or edit["key"] not in options:
         raise InputError("The key must be one of the options that are left. Choose it again.")
-    if len({*map(plain, options.values())}) < len(options):
+    if len(set(options.values())) < len(options):
         raise InputError("Two options are the same. Change or clear one.")
 
 

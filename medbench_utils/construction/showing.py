@@ -26,7 +26,7 @@ def funnel_chart(pool: Pool) -> go.Figure:
     figure.add_bar(
         x=left, y=rows, orientation="h", text=[f"{n:,}" for n in left], textposition="outside"
     )
-    figure.update_xaxes(range=[0, 1.08 * max(*left, 1)])
+    figure.update_xaxes(range=[0, 1.08 * max(*left, 1)], showgrid=False)
     names = funnel["stage"].tolist()  # a stage may have run twice, so names are not positions
     return figure.update_yaxes(autorange="reversed", tickvals=rows, ticktext=names, showgrid=False)
 

@@ -26,4 +26,5 @@ def meld_chart(probes: pd.DataFrame, threshold: float = THRESHOLD) -> go.Figure 
             showlegend=False,
         )
     figure.update_xaxes(range=[-1, 101]).update_yaxes(autorange="reversed", dtick=1)
-    return reference_line(figure, f"Flagged from {threshold:g}", x=threshold)
+    reference_line(figure, f"Flagged from {threshold:g}", x=threshold)
+    return figure.update_shapes(layer="below")  # among boxes, plotly fails on "between"
