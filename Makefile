@@ -35,6 +35,7 @@ demo-runs: $(READY)
 	$(RECORD) shortcuts demo-text --model $(SMOL)LM2-135M-Instruct --method likelihood
 	$(RECORD) judge "demo-text--smollm2-135m-instruct--cot-two-turn--*" $(JUDGE)
 	$(RECORD) check-judge demo-text --sample 6 $(JUDGE)
+	$(RECORD) meld demo-text --model $(SMOL)LM2-135M-Instruct
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or newer. Try: make PYTHON=python3.11")'

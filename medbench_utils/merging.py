@@ -1,4 +1,4 @@
-"""Adds another machine's runs and labels to this workspace."""
+"""Adds another machine's runs, labels and reviews to this workspace."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -13,7 +13,7 @@ from medbench_utils.store.journal import Attempt, Journal, Row
 from medbench_utils.store.run import JOURNAL, MANIFEST, ask_for
 from medbench_utils.store.saving import append_rows, copy_run, locked
 
-REVIEWERS_FOLDERS = ("labels", "step-reviews")
+REVIEWERS_FOLDERS = ("labels", "step-reviews", "reviews")
 
 
 def merge_runs(folder: str | Path) -> list[Run]:
@@ -62,7 +62,7 @@ def _merge_labels(source: Path, target: Path) -> None:
 
     def about(row: Row) -> tuple[object, ...]:
         run = run_hash(str(row.get("run"))) or row.get("family")
-        return run, row.get("question_id"), row.get("repeat")
+        return run, *map(row.get, ("question_id", "repeat", "reviewer", "wording", "round"))
 
     saved = {about(row): row.get("saved", "") for row in read_lines(target)}
     newer = [row for row in read_lines(source) if row.get("saved", "") > saved.get(about(row), "")]

@@ -1,12 +1,15 @@
 import os
+import shutil
 import signal
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from servers import asked, error, oracle
 
 import medbench_utils as mb
+from medbench_utils.files import read_lines
 
 DEMO = mb.load_benchmark("demo")
 
@@ -100,6 +103,8 @@ def test_two_machines_halves_merge_into_one_run(serve, workspace, monkeypatch, c
         mb.evaluate(DEMO[:1], "openai:m", base_url=server.url)
         mb.evaluate(DEMO, "baseline:random")
         mb.save_label(theirs, DEMO[40].id, "perception", reviewer="reader 1")
+    (workspace / "other/reviews").mkdir()
+    shutil.copy(Path(__file__).parent / "data/reviews-v1.jsonl", workspace / "other/reviews")
     sizes = set()
     for _ in range(2):
         assert cli("merge", workspace / "other").status == 0
@@ -107,3 +112,5 @@ def test_two_machines_halves_merge_into_one_run(serve, workspace, monkeypatch, c
     score = mb.score_run(mb.find_run(mine.name))
     assert (score["n"], score["correct"], len(mb.list_runs()), len(sizes)) == (48, 48, 2, 1)
     assert list(mb.load_labels().label) == ["perception"]
+    here, there = (workspace / side / "reviews/reviews-v1.jsonl" for side in ("runs", "other"))
+    assert list(read_lines(here)) == list(read_lines(there)) != []

@@ -27,4 +27,4 @@ def meld_chart(probes: pd.DataFrame, threshold: float = THRESHOLD) -> go.Figure 
         )
     figure.update_xaxes(range=[-1, 101]).update_yaxes(autorange="reversed", dtick=1)
     reference_line(figure, f"Flagged from {threshold:g}", x=threshold)
-    return figure.update_shapes(layer="below")  # among boxes, plotly fails on "between"
+    return figure

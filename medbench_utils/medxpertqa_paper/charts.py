@@ -43,7 +43,7 @@ def interval_chart(cells: pd.DataFrame) -> go.Figure:
         if name in humans:
             label = "human examinees (published)"
             reference_line(figure, label, x=100 * humans[name], row=1, col=column)
-    return figure.update_shapes(layer="above").update_layout(margin_b=84)
+    return figure.update_layout(margin_b=84)
 
 
 def benchmarks_chart(cells: pd.DataFrame) -> go.Figure:
@@ -162,7 +162,7 @@ def body_system_chart(systems: pd.DataFrame, model: str | None = None) -> go.Fig
     figure.add_bar(x=(100 * rows["accuracy"]).tolist(), error_x=errors, **bars, row=1, col=1)
     figure.add_bar(x=(100 * rows["excess"]).tolist(), **bars, row=1, col=2)
     mean = 100 * (rows["accuracy"] * rows["questions"]).sum() / rows["questions"].sum()
-    reference_line(figure, "all systems", x=mean, row=1, col=1).update_shapes(layer="above")
+    reference_line(figure, "all systems", x=mean, row=1, col=1)
     figure.update_xaxes(title=ACCURACY, col=1).update_yaxes(showline=False, col=2)
     gap = "Share of correct − share of questions (points)"
     figure.update_xaxes(title=gap, zeroline=True, zerolinecolor=INK, col=2)
