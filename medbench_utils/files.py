@@ -9,10 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+# Made once: `json.dumps` with options builds an encoder on every call.
+_CANONICAL = json.JSONEncoder(sort_keys=True, default=str).encode
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
 
 def digest(value: Any) -> str:
     """A stable hash of JSON-like data."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
+    return hashlib.sha256(_CANONICAL(value).encode()).hexdigest()[:16]
 
 
 @contextmanager
@@ -34,18 +38,19 @@ def write_text(path: Path, text: str) -> None:
 
 
 def json_line(row: Any) -> bytes:
-    line = json.dumps(row, ensure_ascii=False, separators=(",", ":")) + "\n"
+    line = _COMPACT(row) + "\n"
     return line.encode("utf-8", "backslashreplace")  # a lone surrogate becomes its JSON escape
 
 
 def append_lines(path: Path, lines: bytes) -> None:
     """Appends in one write. A torn last line is closed first, so that it spoils no other."""
-    with path.open("a+b") as file:
+    with path.open("a+b", buffering=0) as file:
         if file.tell():
             file.seek(-1, os.SEEK_END)
             if file.read(1) != b"\n":
                 lines = b"\n" + lines
-        file.write(lines)
+        while lines:  # a nearly full disk takes a part, and raises only on the rest
+            lines = lines[file.write(lines) :]
 
 
 def read_lines(path: Path) -> Iterator[dict[str, Any]]:

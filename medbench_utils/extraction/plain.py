@@ -33,7 +33,8 @@ class Plain:
     """`text` has single spaces, single line breaks, ASCII punctuation and no markup."""
 
     def __init__(self, reply: str) -> None:
-        self._source = source = _NOT_ASCII.sub(lambda found: _twin(found[0]), reply)
+        source = reply if reply.isascii() else _NOT_ASCII.sub(lambda found: _twin(found[0]), reply)
+        self._source = source
         self._starts, self._source_starts = [0], [0]
         pieces: list[str] = []
         for noise in _NOISE.finditer(source):

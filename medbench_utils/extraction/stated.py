@@ -54,9 +54,10 @@ _CUES = {
     ],
 }
 _RULE_OF_GROUP = dict(enumerate(_CUES, start=1))
-_CUE = re.compile(
-    r"(?:(?<![a-z/])|(?=[\\<]))(?:" + "|".join(f"({'|'.join(c)})" for c in _CUES.values()) + ")"
-)
+# How cues can start. Trying all of them at every word would take most of the extractor's time.
+_OPENINGS = r"an|be|c[ehlo]|fi|i[ ']|ja|le|m[oy]|o[dpu]|pr|r[eié]|s[eo]|up|we|[^ -;=-Z^-~]"
+_ANY_CUE = "|".join(f"({'|'.join(cues)})" for cues in _CUES.values())
+_CUE = re.compile(rf"(?<![a-z/](?![\\<]))(?={_OPENINGS})(?:{_ANY_CUE})")
 _NOT_THE_ANSWER = re.compile(
     r"\b(?:wrong|incorrect|other|another|alternative|tempting|common|possible|previous|initial"
     r"|original|earlier|first|second|next|runner-up|remaining|each|your|student's|distractor)"

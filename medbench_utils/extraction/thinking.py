@@ -26,7 +26,7 @@ def locate_thinking(reply: str) -> Parts:
     thinking: list[Span] = []
     visible: list[Span] = []
     inside, start = False, 0
-    for tag in _TAG.finditer(reply):
+    for tag in _TAG.finditer(reply) if any(mark in reply for mark in "<[◁") else ():
         piece = (start, tag.start())
         if tag["open"]:
             (thinking if inside else visible).append(piece)
