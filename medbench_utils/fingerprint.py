@@ -15,7 +15,7 @@ from medbench_utils.files import digest
 
 PLAIN = (str, bytes, int, float, bool, type(None), PurePath)
 COLLECTING = {"append", "extend", "add", "pop", "popleft", "setdefault"}
-MAX_DEPTH = 8
+MAX_DEPTH = 60
 
 
 def fingerprint(function: object) -> str:
@@ -23,16 +23,16 @@ def fingerprint(function: object) -> str:
 
     Other objects count by their type alone, so two sets of weights of one class look the same.
     """
-    return digest(_describe(function, 0))
+    return digest(_describe(function, ()))
 
 
-def _describe(value: Any, depth: int) -> Any:
+def _describe(value: Any, within: tuple[int, ...]) -> Any:
     def each(values: Any) -> list[Any]:
-        return [_describe(item, depth + 1) for item in values]
+        return [_describe(item, (*within, id(value))) for item in values]
 
     if isinstance(value, PLAIN):
         return repr(value)
-    if depth > MAX_DEPTH:
+    if id(value) in within or len(within) > MAX_DEPTH:
         return type(value).__name__
     if isinstance(value, list | tuple):
         return each(value)
@@ -45,16 +45,26 @@ def _describe(value: Any, depth: int) -> Any:
     if isinstance(value, functools.partial):
         return each([value.func, value.args, value.keywords])
     if inspect.ismethod(value):
-        return each([value.__func__, _attributes(value.__self__)])
+        return each([value.__func__, vars(value.__self__) if _has_state(value.__self__) else {}])
+    if _is_decorated(value):
+        return each([inspect.unwrap(value)])
     if isinstance(value, FunctionType):
+        if within and _is_from_library(value):
+            return value.__qualname__  # its own state is none of the user's doing
         return each([value.__code__, value.__defaults__, value.__kwdefaults__, _inputs(value)])
-    if depth == 0:
-        return [type(value).__name__, *each([type(value).__call__, _attributes(value)])]
+    if not within:
+        return [type(value).__name__, *each([value.__call__])]
     return [type(value).__name__, str(getattr(value, "name_or_path", ""))]
 
 
-def _attributes(owner: object) -> dict[str, Any]:
-    return {k: v for k, v in getattr(owner, "__dict__", {}).items() if isinstance(v, PLAIN)}
+def _has_state(owner: object) -> bool:
+    return isinstance(getattr(owner, "__dict__", None), dict)
+
+
+def _is_decorated(value: object) -> bool:
+    """By a library, as with a retry or a cache. What counts is the user's function inside."""
+    is_wrapper = callable(value) and "__wrapped__" in getattr(value, "__dict__", ())
+    return is_wrapper and (not isinstance(value, FunctionType) or _is_from_library(value))
 
 
 def _inputs(function: FunctionType) -> dict[str, Any]:
@@ -71,19 +81,13 @@ def _inputs(function: FunctionType) -> dict[str, Any]:
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # a variable that is not yet assigned
             values[name] = cell.cell_contents
-    return {
-        # A library's functions count by name: their own state is none of the user's doing.
-        name: getattr(value, "__qualname__", "") if _is_from_library(value) else value
-        for name, value in values.items()
-        if name not in outputs and value is not function
-    }
+    return {name: value for name, value in values.items() if name not in outputs}
 
 
-def _is_from_library(value: object) -> bool:
-    if not isinstance(value, FunctionType):
-        return False
-    package = (value.__module__ or "").partition(".")[0]
-    installed = "site-packages" in value.__code__.co_filename
+def _is_from_library(function: FunctionType) -> bool:
+    # `__module__` would name the wrapped function's module, so the globals are asked.
+    package = function.__globals__.get("__name__", "").partition(".")[0]
+    installed = "site-packages" in function.__code__.co_filename
     return installed or package in sys.stdlib_module_names or package == __package__
 
 

@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 
 SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 SECRET_FIELD = re.compile(
-    r'"[\w-]*(?:api[_-]?key|secret\w*|password|authorization|access_token)":', re.I
+    r'"[\w-]*(?:api[_-]?key|secret\w*|password|authorization|(?<![a-z])(?<!os_)(?<!pad_)token|credentials?)":',
+    re.I,
 )
 URL = re.compile(r"https?://[^\s'\"<>\\]+")
 SHORTEST_SECRET = 8  # shorter values are placeholders such as "EMPTY", and would match prose

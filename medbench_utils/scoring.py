@@ -14,6 +14,7 @@ from medbench_utils.types import STATUSES, Answer, Question, Record, Status, Usa
 
 EXTRACTOR_NAMES = (*EXTRACTORS, "source")
 UNFINISHED: tuple[Status, ...] = ("failed", "missing")
+GRADED = ("evaluation", "ablation")  # the kinds of run whose questions have keys
 TOKEN_COLUMNS = tuple(each.name for each in fields(Usage))
 MOST_REMEMBERED = 20_000  # about 8 MB
 _remembered: dict[tuple[object, bytes], Extraction] = {}
@@ -92,6 +93,8 @@ def _total(values: list[float | None]) -> float | None:
 def score_run(run: Run, extractor: str = "default") -> dict[str, Any]:
     """A run's headline: what `--json` prints. It needs no pandas, which is slow to import."""
     check_extractor(extractor)
+    if (kind := run.manifest["kind"]) not in GRADED:
+        raise InputError(f"{run.name} is a run of kind {kind}, which has no accuracy.")
     attempts = run.attempts()
     verdicts = [score_record(question, record, extractor) for question, record in attempts]
     marks: dict[str, list[bool]] = {}
@@ -104,6 +107,7 @@ def score_run(run: Run, extractor: str = "default") -> dict[str, Any]:
         "run": run.name,
         **{name: run.manifest[name] for name in ("model", "method", "protocol", "benchmark")},
         "origin": run.manifest["origin"],
+        "ablation": run.manifest.get("ablation"),
         "extractor": extractor,
         "n": len(attempts),
         "questions": len(marks),
@@ -126,14 +130,20 @@ def _commonest(errors: Iterable[str | None]) -> dict[str, int]:
 def describe_score(score: dict[str, Any]) -> str:
     """The headline as people read it: never an accuracy without n, interval and statuses."""
     statuses = score["statuses"]
-    repeats = f" on {score['questions']:,} questions" if score["n"] != score["questions"] else ""
+    repeats = (
+        f" attempts, averaged over {score['questions']:,} questions"
+        if score["n"] != score["questions"]
+        else ""
+    )
     finished = score["n"] - sum(statuses[status] for status in UNFINISHED)
     accuracy = (
         f"accuracy {score['accuracy']:.2%} (95% CI {score['ci_low']:.1%} to "
         f"{score['ci_high']:.1%}), {score['correct']:,} of {score['n']:,}{repeats}"
     )
+    heading = [score[name] for name in ("model", "benchmark", "ablation", "protocol", "origin")]
+    heading += [f"{score['extractor']} extractor"] * (score["extractor"] != "default")
     lines = [
-        f"{score['model']} | {score['benchmark']} | {score['protocol']} | {score['origin']}",
+        " | ".join(filter(None, heading)),
         f"  {accuracy if finished else 'INCOMPLETE: no score, since no question finished'}",
         "  " + ", ".join(f"{count:,} {status}" for status, count in statuses.items() if count),
     ]

@@ -125,6 +125,7 @@ def shortcut_effects(
         rows.append(
             {
                 "label": names[plain.name],
+                "origin": changed.manifest["origin"],
                 "ablation": changed.manifest["ablation"],
                 **pair.drop(["a", "b"]),
                 "changed_answers": (both["before"].fillna("") != both["after"].fillna("")).mean(),

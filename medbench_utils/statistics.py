@@ -20,19 +20,19 @@ def accuracy_interval(
 ) -> tuple[float, float, float]:
     """Accuracy and its interval from each question's marks, one per repeat.
 
-    Repeats of one question are not independent, so the question is the unit. The interval is
-    Wilson's at the sample size that would give the variance of resampling whole questions.
+    Repeats of one question are not independent, so the question is the unit: each counts once,
+    with its mean. The interval is Wilson's at the sample size that would give the variance of
+    resampling whole questions.
     """
-    n, attempts = len(marks), sum(map(len, marks))
-    if not attempts:
+    if not (n := len(marks)):
         return math.nan, math.nan, math.nan
-    accuracy = sum(map(sum, marks)) / attempts
-    size = float(n)
-    if attempts > n > 1 and 0 < accuracy < 1:
-        spread = sum((sum(each) - accuracy * len(each)) ** 2 for each in marks)
-        variance = spread / attempts**2 * n / (n - 1)
-        effective = accuracy * (1 - accuracy) / variance if variance else attempts
-        size = min(max(effective, n), attempts)
+    means = [sum(each) / len(each) for each in marks]
+    accuracy, size = math.fsum(means) / n, float(n)
+    if_independent = n * n / math.fsum(1 / len(each) for each in marks)
+    if if_independent > n > 1 and 0 < accuracy < 1:
+        variance = math.fsum((mean - accuracy) ** 2 for mean in means) / (n * (n - 1))
+        effective = accuracy * (1 - accuracy) / variance if variance else if_independent
+        size = min(max(effective, n), if_independent)
     return accuracy, *wilson(accuracy * size, size, level)
 
 

@@ -24,7 +24,8 @@ async def complete(request):
         "message": {"role": "assistant", "content": text},
         "finish_reason": "stop",
     }
-    usage = {"prompt_tokens": 250, "completion_tokens": len(text) // 4, "total_tokens": 750}
+    tokens = len(text) // 4
+    usage = {"prompt_tokens": 250, "completion_tokens": tokens, "total_tokens": 250 + tokens}
     head = {"id": "1", "object": "chat.completion", "created": 0, "model": "scripted"}
     return web.json_response({**head, "choices": [choice], "usage": usage})
 

@@ -168,3 +168,10 @@ def test_r1_against_o3_mini_on_text(real_data, mab_outputs, cli):
     assert pair["p"] == pytest.approx(1.05e-4, rel=0.02)
     by_system = mb.summarise(mb.load_results(benchmark="medxpertqa-text"), "body_system")
     assert (len(by_system), set(by_system.benchmark)) == (24, {"medxpertqa-text"})
+
+
+def test_reworded_questions_under_one_id_are_named():
+    for stem in ("Which?", "Which, after all?"):
+        mb.evaluate([mb.Question("q", stem, {"A": "x", "B": "y"}, "A")], "baseline:random")
+    with pytest.warns(ComparisonWarning, match="wording differs: 1 shared"):
+        mb.compare(mb.load_results())

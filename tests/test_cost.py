@@ -2,7 +2,7 @@ import json
 import time
 
 import pytest
-from servers import completion, oracle
+from servers import asked, completion, error, oracle
 
 import medbench_utils as mb
 from medbench_utils.prices import listed_price
@@ -94,3 +94,21 @@ def test_the_estimate_holds_the_true_cost_and_narrows_after_a_pilot(serve):
     assert wide["cost"][0] < total < wide["cost"][1]
     assert narrow["cost"][0] < total - pilot < narrow["cost"][1] < wide["cost"][1] / 10
     assert mb.estimate(DEMO, "openai:m", **options)["cost"] == (0, 0)
+
+
+def test_thinking_that_only_the_total_counts_is_billed(serve):
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 2110}
+    run = run_on(serve(lambda body: completion("A") | {"usage": usage}), limit=1, method="cot")
+    assert mb.score_run(run)["output_tokens"] == 2010
+
+
+def test_a_filtered_request_does_not_hide_the_runs_cost(serve):
+    filtered = error(400, "Filtered", code="content_filter")
+    server = serve(lambda body: filtered if asked(body, DEMO) == DEMO[0] else billed(body))
+    assert mb.score_run(run_on(server, price=PRICE))["cost"] == pytest.approx(46 * CALL)
+
+
+def test_an_address_in_litellms_environment_has_no_list_price(monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:8000/v1")
+    identity = mb.load_model("litellm:openai/gpt-4o").identity
+    assert (identity["server"], listed_price(identity)) == ("http://127.0.0.1:8000/v1", None)

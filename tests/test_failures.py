@@ -37,6 +37,7 @@ def test_a_judge_types_wrong_answers_and_a_person_corrects_one(run, serve, cli):
     assert cli(*command, "--sample", 10).rows[0]["n"] == 10
     assert cli(*command).rows[0]["types"] == {"perception": 24, "formatting": 19}
     assert len(judge.requests) == 43
+    assert "has no accuracy" in cli("score", mb.list_runs(kind="error-types")[0].path).err
     labels = mb.load_labels()
     assert set(zip(labels.source, labels.reviewer, labels.note, strict=True)) == {
         ("model-labelled", "openai:j", "It shows.")

@@ -224,6 +224,10 @@ def test_a_function_gets_chat_messages_and_the_settings_that_it_names():
             {"model": "litellm:a/b", "model_options": {"extra_body": {"api_key": "k"}}},
             "environment",
         ),
+        (
+            {"model": "litellm:a/b", "model_options": {"extra_body": {"ad_token": "k"}}},
+            "environment",
+        ),
         ({"model": "hf:x", "model_options": {"batchsize": 2}}, "Its options: .*batch_size"),
         ({"model": "baseline:random", "method": "cott"}, "Use one of: cot-two-turn"),
         ({"model": "baseline:random", "limit": -1}, "limit must be a whole number"),

@@ -103,6 +103,12 @@ def test_a_failing_notebook_names_its_cell_and_spares_the_last_report(cli, tmp_p
         r"n.ipynb failed in cell \[5\]:\s+assert not fail.*\s+Assert.*Oops", failed.err
     )
 
+    (out / "figures/my-diagram.pdf").write_bytes(b"mine")
+    notebook(path)
+    assert cli(*command).status == 0
+    assert (out / "figures/my-diagram.pdf").read_bytes() == b"mine"
+    assert not list(out.glob("tables/*"))
+
 
 def test_a_mistyped_parameter_lists_the_valid_ones(tmp_path):
     path = notebook(tmp_path / "n.ipynb")

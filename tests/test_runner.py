@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
-from functools import partial
+from functools import partial, singledispatch
 from itertools import count
 from pathlib import Path
 
@@ -129,6 +129,25 @@ def looked_up(table):
     return lambda messages: table["letter"]
 
 
+def behind_helpers(table):
+    @singledispatch
+    def innermost(_):
+        return table["settings"]["letter"]
+
+    def inner():
+        return innermost(0)
+
+    return lambda messages: inner()
+
+
+class Configured:
+    def __init__(self, **settings):
+        self.settings = settings
+
+    def __call__(self, messages):
+        return self.settings["letter"]
+
+
 class Fixed:
     def __init__(self, letter):
         self.letter = letter
@@ -143,6 +162,8 @@ class Fixed:
         (lambda messages: "A", lambda messages: "B"),
         (always("A"), always("B")),
         (looked_up({"letter": "A"}), looked_up({"letter": "B"})),
+        tuple(behind_helpers({"settings": {"letter": letter}}) for letter in "AB"),
+        (Configured(letter="A"), Configured(letter="B")),
         (Fixed("A"), Fixed("B")),
         (Fixed("A").__call__, Fixed("B").__call__),
         tuple(partial(lambda messages, letter: letter, letter=letter) for letter in "AB"),
@@ -238,3 +259,28 @@ def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, medbench_utils.cli; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"pandas", "numpy", "aiohttp", "PIL", "plotly", "torch"}
+
+
+def test_a_second_label_is_not_put_on_the_first_ones_replies(serve):
+    server = serve(lambda body: "A")
+    run_on(server, label="step 1000")
+    with pytest.raises(mb.InputError, match="saved already, as 'step 1000'"):
+        run_on(server, label="step 2000")
+    run_on(server, label="step 2000", model_options={"server": "step 2000"})
+    assert set(mb.load_results().label) == {"step 1000", "step 2000"}
+
+
+def test_a_pilots_extra_repeats_weigh_no_more_than_other_questions(serve):
+    server = serve(lambda body: oracle(TEN)(body) if asked(body, TEN) in TEN[:2] else "none")
+    run_on(server, limit=2, repeats=5)
+    run_on(server)
+    assert mb.score_run(mb.list_runs()[0])["accuracy"] == pytest.approx(0.2)
+    assert mb.summarise(mb.load_results()).accuracy[0] == pytest.approx(0.2)
+
+
+def test_a_command_that_gets_no_reply_leaves_a_finished_run_as_it_was(serve):
+    before = mb.score_run(run_on(server := serve(oracle(TEN))))
+    server.script = lambda body: error(401, "bad key")
+    with pytest.raises(mb.InputError):
+        run_on(server, DEMO, repeats=3)
+    assert mb.score_run(mb.list_runs()[0]) == before

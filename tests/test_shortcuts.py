@@ -68,6 +68,9 @@ def test_ablation_runs_stay_off_the_leaderboard_and_resume(cli):
     assert (sizes["images-removed"], sizes["question-removed"]) == (24, 48)
     assert (len(mb.list_runs()), len(mb.list_runs(kind="ablation"))) == (1, 5)
     assert cli(*command).err == ""
+    changed = mb.list_runs(kind="ablation")[0]
+    heading = cli("score", changed.path, "--extractor", "official").out.splitlines()[0]
+    assert changed.manifest["ablation"] in heading and "official extractor" in heading
 
 
 def test_swapped_images_keep_their_number_and_are_all_foreign():

@@ -47,5 +47,6 @@ def compare_runs(arguments: Namespace) -> None:
             if pair["warnings"]:
                 print(f"Warning: {pair['a']}, {pair['b']}: {pair['warnings']}", file=sys.stderr)
         return
+    print(f"Read with the {arguments.extractor} extractor.")
     print(score_table(leaderboard(results, warn=False)).to_string(index=False, float_format="%.2f"))
     print("", *map(describe_pair, pairs), sep="\n")

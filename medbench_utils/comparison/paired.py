@@ -57,6 +57,7 @@ class _Marks:
     def __init__(self, rows: pd.DataFrame, count_unfinished: bool) -> None:
         self.head = rows.iloc[0].to_dict()
         self.keys = dict(zip(_questions(rows), rows["key"], strict=True))
+        self.texts = dict(zip(_questions(rows), rows["question_hash"], strict=True))
         counted = rows if count_unfinished else rows[~rows["status"].isin(UNFINISHED)]
         self.scores: dict[Any, float] = counted.groupby(QUESTION)["correct"].mean().to_dict()
 
@@ -108,6 +109,8 @@ def _differences(a: _Marks, b: _Marks, compared: int) -> Iterator[str]:
     if len(asked) < max(len(a.keys), len(b.keys)):
         sets = [f"{len(run.keys):,} of {run.head['benchmark']}" for run in (a, b)]
         yield f"questions differ: {' against '.join(sets)}, with {len(asked):,} shared"
+    if reworded := sum(a.texts[question] != b.texts[question] for question in asked):
+        yield f"wording differs: {reworded:,} shared ids have another stem or other options"
     if changed := sum(a.keys[question] != b.keys[question] for question in asked):
         yield f"keys differ on {changed:,} shared questions"
     if not (a.head["complete"] and b.head["complete"]):

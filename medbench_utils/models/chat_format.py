@@ -86,12 +86,20 @@ def _reply(choice: Any, usage: Any, sent: Mapping[str, Any]) -> Reply:
         stop="refusal" if refusal else STOPS.get(choice.get("finish_reason"), "stop"),
         usage=Usage(
             usage.get("prompt_tokens"),
-            usage.get("completion_tokens"),
+            _output_tokens(usage),
             (usage.get("completion_tokens_details") or {}).get("reasoning_tokens"),
             (usage.get("prompt_tokens_details") or {}).get("cached_tokens"),
         ),
         sent=sent,
     )
+
+
+def _output_tokens(usage: Mapping[str, int]) -> int | None:
+    """Some providers leave billed thinking out of `completion_tokens`, but not out of the total."""
+    prompt, completion = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    if prompt is None or completion is None:
+        return completion
+    return max(completion, (usage.get("total_tokens") or 0) - prompt)
 
 
 def _text(content: Any) -> str:

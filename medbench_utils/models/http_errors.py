@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
 from medbench_utils.errors import RequestError, SetupError, TransientError
+from medbench_utils.types import Usage
 
 FILTERED = re.compile(r"content_filter|content_policy|invalid_prompt|moderation", re.IGNORECASE)
 TOO_MANY_IMAGES = re.compile(r"at most \d+ image|limit-mm-per-prompt|too many images", re.I)
@@ -15,6 +16,7 @@ UNSUPPORTED = re.compile(
     r"unsupported|not support|unknown (name|param|field)|unrecognized|extra_forbidden|deprecated",
     re.IGNORECASE,
 )
+UNBILLED = Usage(0, 0, 0, 0)  # a filtered request, which must not make a run's cost unknown
 ADAPTABLE = ("max_tokens", "temperature", "seed")
 
 

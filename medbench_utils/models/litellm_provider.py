@@ -1,11 +1,12 @@
 """`litellm:NAME`: Anthropic, Gemini, Bedrock and the other providers that LiteLLM knows."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 from medbench_utils.errors import SetupError
 from medbench_utils.models.chat_format import chat_messages, chat_settings, read_completion
-from medbench_utils.models.http_errors import http_error, is_refusal, rejected_setting
+from medbench_utils.models.http_errors import UNBILLED, http_error, is_refusal, rejected_setting
 from medbench_utils.redaction import redact, url_secrets
 from medbench_utils.types import Reply, Request
 
@@ -21,7 +22,8 @@ class LiteLLMProvider:
         timeout: float = 600,
     ) -> None:
         self._max_image_bytes = max_image_bytes
-        self._secrets = url_secrets(base_url or "")
+        address = base_url or _address_in_environment(model)
+        self._secrets = url_secrets(address or "")
         self._fixed = {
             "model": model,
             "api_base": base_url,
@@ -32,7 +34,7 @@ class LiteLLMProvider:
         self.name = f"litellm:{model}"
         self.identity = {
             "model": self.name,
-            "server": base_url and redact(base_url, *self._secrets),
+            "server": address and redact(address, *self._secrets),
             "extra_body": dict(extra_body or {}),
             "max_image_bytes": max_image_bytes,
         }
@@ -67,9 +69,15 @@ class LiteLLMProvider:
                 self._rejected.add(rejected)
                 return await self.generate(request)
             if is_refusal(status, text) or "ContentPolicyViolation" in text:
-                return Reply(text[:400], stop="refusal", sent=sent)
+                return Reply(text[:400], stop="refusal", usage=UNBILLED, sent=sent)
             if "LLM Provider NOT provided" in text:
                 raise SetupError(f"Name the provider too: litellm:PROVIDER/MODEL. {text}") from None
             headers = getattr(error, "litellm_response_headers", None) or {}
             raise http_error(status, text, headers, "the provider's key variable") from None
         return read_completion(response.model_dump(), request, sent)
+
+
+def _address_in_environment(model: str) -> str | None:
+    """LiteLLM reads these by itself, and another address is another model at another price."""
+    provider = model.partition("/")[0].upper().removesuffix("_CHAT") if "/" in model else "OPENAI"
+    return os.environ.get(f"{provider}_BASE_URL") or os.environ.get(f"{provider}_API_BASE")

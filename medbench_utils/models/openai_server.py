@@ -18,7 +18,7 @@ import aiohttp
 
 from medbench_utils.errors import InputError, SetupError, TransientError
 from medbench_utils.models.chat_format import chat_messages, chat_settings, read_completion
-from medbench_utils.models.http_errors import http_error, is_refusal, rejected_setting
+from medbench_utils.models.http_errors import UNBILLED, http_error, is_refusal, rejected_setting
 from medbench_utils.redaction import redact, url_secrets
 from medbench_utils.types import Reply, Request
 
@@ -104,7 +104,7 @@ class OpenAIServer:
         if status == 200:
             return self._read(text, request, sent)
         if is_refusal(status, text):
-            return Reply(self._redact(text)[:400], stop="refusal", sent=sent)
+            return Reply(self._redact(text)[:400], stop="refusal", usage=UNBILLED, sent=sent)
         raise http_error(status, self._redact(text), headers, self._key_name)
 
     def _read(self, text: str, request: Request, sent: Mapping[str, Any]) -> Reply:

@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -50,6 +51,7 @@ def build_report(
         manifest = _manifest(draft, plan, parameters or {}, include_questions)
         write_text(draft / "manifest.json", json.dumps(manifest, indent=2) + "\n")
         write_text(draft / "index.html", render_page(executed, manifest, draft))
+        _keep_users_files(folder, draft)
         for part in PARTS:
             if (folder / part).exists():
                 (folder / part).rename(draft / f"old-{part}")
@@ -66,6 +68,20 @@ def _check_ours(folder: Path) -> None:
             f"{folder} has {', '.join(taken)}, which no report made and a report would replace. "
             "Choose another folder."
         )
+
+
+def _files(folder: Path) -> list[str]:
+    found = (path for part in PARTS for path in (folder / part).rglob("*") if path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in found)
+
+
+def _keep_users_files(folder: Path, draft: Path) -> None:
+    """What a user added to the last report's folders stays."""
+    if (manifest := folder / "manifest.json").exists():
+        ours = json.loads(manifest.read_bytes()).get("files", ())
+        for name in set(_files(folder)) - set(ours) - set(_files(draft)):
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(folder / name, draft / name)
 
 
 def _execute_all(
@@ -103,4 +119,5 @@ def _manifest(
         "data": data,
         "runs": runs,
         "published": published,
+        "files": _files(draft),
     }

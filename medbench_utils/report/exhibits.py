@@ -15,7 +15,7 @@ from medbench_utils.report.page import plot_html
 
 # PDF and SVG count 96 pixels to the inch. PNG gets about 300.
 SCALES = {"pdf": 96 / PIXELS_PER_INCH, "svg": 96 / PIXELS_PER_INCH, "png": 2}
-SECONDS_PER_FIGURE = 60
+SECONDS_PER_FIGURE, TABS = 60, 2
 FIGURE_PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>{name}</title>
 <script src="plotly.min.js"></script>{plot}<p style="font:14px sans-serif">{caption}</p></html>
 """
@@ -70,9 +70,10 @@ async def _render(figures: Mapping[str, Any], folder: Path) -> dict[str, Excepti
     import kaleido
 
     failed: dict[str, Exception] = {}
-    # One browser serves all figures. MathJax would come from the network.
-    async with kaleido.Kaleido(mathjax=False, timeout=SECONDS_PER_FIGURE) as browser:
-        for name, figure in figures.items():
+    queue = iter(figures.items())
+
+    async def draw(browser: Any) -> None:
+        for name, figure in queue:
             plot = {"data": figure["data"], "layout": figure["layout"]}
             size = {side: figure["layout"][side] for side in ("width", "height")}
             try:
@@ -81,4 +82,8 @@ async def _render(figures: Mapping[str, Any], folder: Path) -> dict[str, Excepti
                     (folder / f"{name}.{suffix}").write_bytes(await browser.calc_fig(plot, options))
             except Exception as error:
                 failed[name] = error
+
+    # One browser serves all figures. MathJax would come from the network.
+    async with kaleido.Kaleido(n=TABS, mathjax=False, timeout=SECONDS_PER_FIGURE) as browser:
+        await asyncio.gather(*(draw(browser) for _ in range(TABS)))
     return failed

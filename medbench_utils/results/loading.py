@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from medbench_utils import workspace
-from medbench_utils.benchmarks import is_on_disk, load_benchmark, make_benchmark
+from medbench_utils.benchmarks import NAMES, is_on_disk, load_benchmark, make_benchmark
 from medbench_utils.results.naming import heads
 from medbench_utils.results.rows import HEAD, scored_rows
 from medbench_utils.scoring import UNFINISHED, check_extractor
@@ -63,7 +63,8 @@ def default_benchmark() -> str:
 
 def questions_of(benchmark: str) -> Benchmark:
     """A benchmark's questions: from its files if they are here, or else as its runs hold them."""
-    if is_on_disk(benchmark) or not (runs := list_runs(benchmark)):
+    # A user's file may need its columns named, and its runs hold it as it was read.
+    if (benchmark in NAMES and is_on_disk(benchmark)) or not (runs := list_runs(benchmark)):
         return load_benchmark(benchmark)
     asked = {id_: question for run in runs for id_, question in run.questions().items()}
     found = make_benchmark(benchmark, asked.values())

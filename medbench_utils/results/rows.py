@@ -23,6 +23,7 @@ HEAD = ["run", "label", *RUN_COLUMNS, "replicate", "complete"]
 TEXT = pd.StringDtype(na_value=np.nan)
 TYPES = {
     "question_id": TEXT,
+    "question_hash": TEXT,
     "repeat": int,
     **dict.fromkeys(["key", "prediction", "rule", "status"], TEXT),
     **dict.fromkeys(["correct", "ambiguous"], bool),
@@ -121,6 +122,7 @@ def _row(question: Question, record: Record, extractor: str) -> dict[str, Any]:
     source_prediction = record.source.get("prediction")
     row = dict.fromkeys([*HEAD, STATE]) | {
         "question_id": question.id,
+        "question_hash": digest(question.text)[:8],
         "repeat": record.repeat,
         "key": question.key,
         "prediction": verdict.prediction,

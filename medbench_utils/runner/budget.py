@@ -25,8 +25,7 @@ class Budget:
     def add(self, reply: Reply) -> None:
         cost = call_cost(reply.usage, self._price)
         self.spent += cost or 0
-        # A content filter's error has no usage, and is not billed.
-        self._uncounted |= cost is None and reply.stop != "refusal"
+        self._uncounted |= cost is None
 
     def check(self) -> None:
         if self._limit is None:

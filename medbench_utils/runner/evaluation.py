@@ -1,7 +1,10 @@
 """`evaluate`: finds or starts the run for a model, method and benchmark, and finishes it."""
 
+import os
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +25,7 @@ from medbench_utils.runner.preparing import (
 from medbench_utils.runner.progress import progress_bar
 from medbench_utils.runner.session import Session
 from medbench_utils.store import Run, open_run
-from medbench_utils.store.run import JOURNAL, MANIFEST, ask_for, run_path, write_manifest
+from medbench_utils.store.run import JOURNAL, MANIFEST, QUESTIONS, ask_for, run_path, write_manifest
 from medbench_utils.store.saving import append_rows, locked, unwritable
 
 
@@ -52,25 +55,46 @@ def execute(plan: Plan) -> Run:
     ensure_images([*plan.questions, *plan.method.examples])
     say(plan.method.remark)
     path = run_path(plan.manifest)
-    with locked(path):
-        try:
-            run = _open_or_start(path, plan)
-            if plan.method.preparation:
-                run = _prepare_and_finish(run, plan)
-            else:
-                _finish(Session(run, plan))
-        finally:
-            if path.exists() and not (path / JOURNAL).exists():
-                shutil.rmtree(path)  # a rejected key or a wrong name must not leave a 0% run
+    with locked(path), _undone_if_fruitless(path):
+        run = _open_or_start(path, plan)
+        if plan.method.preparation:
+            run = _prepare_and_finish(run, plan)
+        else:
+            _finish(Session(run, plan))
     return replace(run, scope={question.id: plan.options.repeats for question in plan.questions})
 
 
+@contextmanager
+def _undone_if_fruitless(path: Path) -> Iterator[None]:
+    """A rejected key or a wrong name must leave no 0% run, and add no questions to a whole one."""
+
+    def size(name: str) -> int:
+        return (path / name).stat().st_size if (path / name).exists() else 0
+
+    journal, questions = size(JOURNAL), size(QUESTIONS)
+    try:
+        yield
+    except BaseException:
+        if size(JOURNAL) == journal and size(QUESTIONS) > questions:
+            os.truncate(path / QUESTIONS, questions)
+        raise
+    finally:
+        if path.exists() and not (path / JOURNAL).exists():
+            shutil.rmtree(path)
+
+
 def current_manifest(path: Path, plan: Plan) -> dict[str, Any]:
-    """A stored manifest stands, but for a new label and a price that the user chose."""
+    """A stored manifest stands, but for a first label and a price that the user chose."""
     if not (path / MANIFEST).exists():
         return dict(plan.manifest)
     manifest, price = dict(open_run(path).manifest), plan.manifest["price"]
     if plan.options.label:
+        if manifest["model"] not in (plan.model.name, plan.options.label):
+            raise InputError(
+                f"These replies are saved already, as {manifest['model']!r}. If "
+                f"{plan.options.label!r} is another model at the same address, add "
+                f'--model-option server=NAME. To rename the run, edit "model" in {path / MANIFEST}.'
+            )
         manifest["model"] = plan.options.label
     if price and (price["source"] in ("given", PRICE_FILE) or not manifest.get("price")):
         manifest["price"] = price
@@ -131,10 +155,11 @@ def _prepare_and_finish(run: Run, plan: Plan) -> Run:
 
 def _finish(session: Session) -> None:
     model, options = session.plan.model, session.plan.options
-    if session.tally.done and "function" in model.identity:
+    if session.tally.done and options.progress and not model.name.startswith("baseline:"):
+        mend = "a new label" if "function" in model.identity else "a name of its own"
         say(
-            f"Reusing {session.tally.done:,} saved answers of {model.name}. If weights or "
-            "other objects behind the function have changed, give it a new label=."
+            f"Reusing {session.tally.done:,} saved answers of {model.name}. If the weights behind "
+            f"that name have changed, give the model {mend}."
         )
     if not session.open_attempts:
         return

@@ -16,7 +16,7 @@ from medbench_utils.runner.budget import Budget, BudgetSpent, spent_preparing
 from medbench_utils.runner.planning import Plan
 from medbench_utils.runner.progress import Tally
 from medbench_utils.runner.throttle import Throttle
-from medbench_utils.scoring import score_record, totals
+from medbench_utils.scoring import GRADED, score_record, totals
 from medbench_utils.store import Run
 from medbench_utils.store.journal import call_row, outcome_row
 from medbench_utils.store.saving import append_rows
@@ -36,7 +36,7 @@ class Session:
         self.budget = Budget(plan.options.budget, run.manifest.get("price"), self.journal)
         self.budget.spent += spent_preparing(run)
         self.throttle = Throttle(plan.model, plan.options, self.budget.check)
-        graded = run.manifest["kind"] in ("evaluation", "ablation")
+        graded = run.manifest["kind"] in GRADED
         self.tally = Tally(len(plan.questions) * plan.options.repeats, graded)
         self.stopped = ""  # why the sitting ended early, if it did
         self._failures_in_a_row = 0

@@ -109,7 +109,7 @@ def shortcut_table(effects: pd.DataFrame) -> pd.DataFrame:
     """`shortcut_effects` for print."""
     return pd.DataFrame(
         {
-            "Model": marked_label(row),
+            "Model": f"{marked_label(row)} ({row['origin']})",
             "Change": row["ablation"].replace("-", " "),
             "n": row["n"],
             "Plain (%)": 100 * row["accuracy_b"],
