@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import feather
 
 from medbench_utils import workspace
 from medbench_utils.files import digest, replacing
@@ -95,8 +97,10 @@ def _read_cache(file: Path) -> pd.DataFrame:
 def _write_cache(frame: pd.DataFrame, file: Path) -> None:
     # Without a writable runs folder, scoring is merely slower.
     if file.parent.parent.is_dir():
+        table = pa.Table.from_pandas(frame.astype({STATE: "category"}), preserve_index=False)
         with suppress(OSError), replacing(file) as scratch:
-            frame.astype({STATE: "category"}).to_feather(scratch)
+            # Left in one chunk per run, a thousand runs take ten times as long to read.
+            feather.write_feather(table.combine_chunks(), scratch)
 
 
 def _in_scope(frame: pd.DataFrame, positions: Any, run: Run) -> Any:
