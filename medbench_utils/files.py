@@ -3,11 +3,15 @@
 import hashlib
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from medbench_utils import __version__
+from medbench_utils.errors import InputError
 
 # Made once: `json.dumps` with options builds an encoder on every call.
 _CANONICAL = json.JSONEncoder(sort_keys=True, default=str).encode
@@ -65,3 +69,16 @@ def read_lines(path: Path) -> Iterator[dict[str, Any]]:
                 continue
             if isinstance(row, dict):
                 yield row
+
+
+def slug(text: str, most: int, otherwise: str) -> str:
+    """Any text as part of a file name."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:most].strip("-") or otherwise
+
+
+def check_format(path: Path, kind: str, found: object, readable: int) -> None:
+    if found != readable:
+        raise InputError(
+            f"{path} has {kind} format version {found}, and medbench {__version__} reads version "
+            f"{readable}. Upgrade medbench to open it."
+        )

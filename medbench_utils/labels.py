@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import getpass
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
@@ -14,9 +13,9 @@ from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from medbench_utils import __version__, workspace
+from medbench_utils import workspace
 from medbench_utils.errors import InputError
-from medbench_utils.files import append_lines, digest, json_line, read_lines
+from medbench_utils.files import append_lines, check_format, digest, json_line, read_lines, slug
 from medbench_utils.spreadsheets import write_sheet
 from medbench_utils.store import RunLike, find_run, find_runs
 from medbench_utils.store.finding import COMBINED, recorded_demo_runs, runs_in
@@ -147,8 +146,8 @@ def _checked(label: Label) -> Label:
 
 
 def _file_of(label: Label) -> Path:
-    slug = re.sub(r"[^a-z0-9]+", "-", label.reviewer.lower())[:40].strip("-") or "reviewer"
-    return labels_dir() / f"{slug}-{digest([label.reviewer, label.source])[:6]}.jsonl"
+    name = slug(label.reviewer, 40, "reviewer")
+    return labels_dir() / f"{name}-{digest([label.reviewer, label.source])[:6]}.jsonl"
 
 
 def read_labels() -> list[Label]:
@@ -171,11 +170,7 @@ def _parse(path: Path, modified: int, size: int) -> tuple[Label, ...]:
 
 
 def _label(path: Path, row: dict[str, Any]) -> Label:
-    if (version := row.get("format_version")) != FORMAT_VERSION:
-        raise InputError(
-            f"{path} has label format version {version}, and medbench {__version__} reads version "
-            f"{FORMAT_VERSION}. Upgrade medbench to open it."
-        )
+    check_format(path, "label", row.get("format_version"), FORMAT_VERSION)
     try:
         return Label(**{each.name: row[each.name] for each in fields(Label)})
     except KeyError as error:

@@ -1,6 +1,5 @@
 """Experts' verdicts: an append-only file beside the runs, and the stage that applies them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
@@ -9,11 +8,11 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
-from medbench_utils import __version__, workspace
+from medbench_utils import workspace
 from medbench_utils.construction.guards import open_faults
 from medbench_utils.construction.pool import Action, Note, Pool, as_pool, wording
 from medbench_utils.errors import InputError
-from medbench_utils.files import append_lines, json_line, read_lines
+from medbench_utils.files import append_lines, check_format, json_line, read_lines, slug
 from medbench_utils.runner import QuestionsLike
 from medbench_utils.store.saving import unwritable
 from medbench_utils.types import Question
@@ -46,8 +45,8 @@ class Review:
 
 
 def _file(pool: Pool) -> Path:
-    slug = re.sub(r"[^a-z0-9]+", "-", pool.source.name.lower())[:60].strip("-") or "questions"
-    return workspace.runs_dir() / "reviews" / f"{slug}.jsonl"
+    name = slug(pool.source.name, 60, "questions")
+    return workspace.runs_dir() / "reviews" / f"{name}.jsonl"
 
 
 def save_review(pool: Pool, review: Review) -> None:
@@ -81,11 +80,7 @@ def read_reviews(pool: Pool) -> list[Review]:
     """Each reviewer's latest word per round and wording, the oldest first."""
     latest: dict[object, Review] = {}
     for row in read_lines(path := _file(pool)):
-        if (version := row.get("format_version")) != FORMAT_VERSION:
-            raise InputError(
-                f"{path} has review format version {version}, and medbench {__version__} reads "
-                f"version {FORMAT_VERSION}. Upgrade medbench to open it."
-            )
+        check_format(path, "review", row.get("format_version"), FORMAT_VERSION)
         try:
             review = Review(**{each.name: row[each.name] for each in fields(Review)})
         except KeyError as error:

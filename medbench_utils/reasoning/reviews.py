@@ -1,6 +1,5 @@
 """People's ticks and scores: one append-only file per reviewer, beside the runs."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -10,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from medbench_utils import __version__, workspace
+from medbench_utils import workspace
 from medbench_utils.errors import InputError
-from medbench_utils.files import append_lines, digest, json_line, read_lines
+from medbench_utils.files import append_lines, check_format, digest, json_line, read_lines, slug
 from medbench_utils.labels import run_hash
 from medbench_utils.reasoning.rationales import Rationale, stored_rationales
 from medbench_utils.reasoning.verdicts import Runs
@@ -61,8 +60,8 @@ def save_reviews(reviews: Iterable[Review]) -> None:
         with FileLock(folder.parent / ".locks" / FOLDER):
             known = read_reviews()
             for review in (each for each in reviews if known.get(each.key) != each):
-                slug = re.sub(r"[^a-z0-9]+", "-", review.reviewer.lower())[:40].strip("-")
-                path = folder / f"{slug or 'reviewer'}-{digest(review.reviewer)[:6]}.jsonl"
+                name = slug(review.reviewer, 40, "reviewer")
+                path = folder / f"{name}-{digest(review.reviewer)[:6]}.jsonl"
                 row = {"format_version": FORMAT_VERSION, **asdict(review), "saved": now}
                 append_lines(path, json_line(row))
     except OSError as error:
@@ -76,11 +75,7 @@ def read_reviews() -> dict[tuple[str, str, int, str], Review]:
 
 
 def _review(path: Path, row: dict[str, Any]) -> Review:
-    if (version := row.pop("format_version", None)) != FORMAT_VERSION:
-        raise InputError(
-            f"{path} has review format version {version}, and medbench {__version__} reads "
-            f"version {FORMAT_VERSION}. Upgrade medbench to open it."
-        )
+    check_format(path, "review", row.pop("format_version", None), FORMAT_VERSION)
     row.pop("saved", None)
     try:
         return replace(Review(**row), supported=tuple(row["supported"]))

@@ -12,7 +12,14 @@ from typing import Any
 
 from medbench_utils import __version__, workspace
 from medbench_utils.errors import InputError
-from medbench_utils.files import append_lines, digest, json_line, read_lines, write_text
+from medbench_utils.files import (
+    append_lines,
+    check_format,
+    digest,
+    json_line,
+    read_lines,
+    write_text,
+)
 from medbench_utils.prices import Price, call_cost
 from medbench_utils.store.journal import Journal, Row
 from medbench_utils.types import Benchmark, Question, Record
@@ -75,11 +82,7 @@ def open_run(path: Path) -> Run:
             f"{path / MANIFEST} cannot be read ({error!r}). "
             "Restore it, or move that folder out of the runs folder."
         ) from error
-    if version != FORMAT_VERSION:
-        raise InputError(
-            f"{path} has run format version {version}, and medbench {__version__} reads version "
-            f"{FORMAT_VERSION}. Upgrade medbench to open it."
-        )
+    check_format(path, "run", version, FORMAT_VERSION)
     if path.parent == workspace.bundled("data/demo/runs"):
         manifest["origin"] = "shipped recording"  # it was an own run only to those who made it
     return Run(path, manifest)
