@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo lab test lint demo-runs
+.PHONY: demo lab test lint sample demo-runs
 
 demo: $(READY)
 	$(BIN)/medbench demo
@@ -18,6 +18,15 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Refreshes the tracked sample from an empty workspace, so that no benchmark's content gets in.
+sample: $(READY)
+	scratch=$$(mktemp -d) && \
+	MEDBENCH_DATA_DIR=$$scratch/data MEDBENCH_RUNS_DIR=$$scratch/runs \
+		$(BIN)/medbench demo --no-open --out $$scratch/report && \
+	mkdir -p reports/sample && cd $$scratch/report && \
+	cp tables/leaderboard.* tables/medxpertqa-table-4.* figures/leaderboard.svg \
+		figures/medxpertqa-table-4-intervals.svg "$(CURDIR)/reports/sample"
 
 # Records the small models' replies that ship in data/demo/runs. Needs the hf extra.
 RECORD := MEDBENCH_RUNS_DIR=data/demo/runs $(BIN)/medbench

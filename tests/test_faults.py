@@ -29,7 +29,11 @@ def run_on(server, questions=DEMO, method="cot-two-turn", **options):
 def start(server):
     command = [sys.executable, "-m", "medbench_utils", "run", "demo-text", "--json"]
     command += ["--model", "openai:m", "--base-url", server.url, "--concurrency", "4"]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A shell's background jobs ignore Ctrl-C, and their children would inherit that.
+    return subprocess.Popen(
+        command, **pipes, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
 
 
 def slowly(body):

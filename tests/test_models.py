@@ -192,6 +192,8 @@ def test_baselines():
     longest = mb.load_results(mb.evaluate(DEMO, "baseline:longest"))
     for question, pick in zip(DEMO, longest.prediction, strict=True):
         assert len(question.options[pick]) == max(map(len, question.options.values()))
+    mb.evaluate(DEMO, "baseline:random")
+    assert mb.agreement(mb.load_results()).loc["baseline:random", "baseline:longest"] < 0.35
     guesses = mb.score_run(mb.evaluate(DEMO[:24], "baseline:random", "zero-shot", repeats=25))
     assert (guesses["n"], guesses["accuracy"]) == (600, pytest.approx(0.1, abs=0.04))
 

@@ -18,7 +18,7 @@ from medbench_utils.figures.theme import (
     wrapped,
 )
 from medbench_utils.labels import ERROR_TYPES
-from medbench_utils.tables.scores import marked_label
+from medbench_utils.tables.scores import heading, marked_label
 
 ACCURACY = "Accuracy (%), with 95% interval"
 SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star"]
@@ -95,7 +95,7 @@ def slice_chart(summary: pd.DataFrame, by: str) -> go.Figure | None:
         return None
     values = list(dict.fromkeys(summary[by]))
     runs = [rows for _, rows in summary.groupby("run", sort=False)]
-    figure = new_figure(ACCURACY, by.replace("_", " ").capitalize())
+    figure = new_figure(ACCURACY, heading(by))
     for index, rows in enumerate(runs):
         colour, shift = model_colour(rows["label"].iloc[0]), 0.8 * ((index + 0.5) / len(runs) - 0.5)
         figure.add_scatter(

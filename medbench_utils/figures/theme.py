@@ -95,7 +95,8 @@ def reference_line(
 
 
 def wrapped(text: object, width: int = 34) -> str:
-    return "<br>".join(textwrap.wrap(str(text), width, break_on_hyphens=False)) or " "
+    unbroken = str(text).replace("n = ", "n\u00a0=\u00a0")
+    return "<br>".join(textwrap.wrap(unbroken, width, break_on_hyphens=False)) or " "
 
 
 def heat_map(values: pd.DataFrame, scale: str, form: str = ".0f", **trace: Any) -> go.Figure:

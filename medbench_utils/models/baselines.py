@@ -28,6 +28,7 @@ class Baseline:
         # Seeded by the turn that asks the question, so that later turns name the same letter.
         turns = [message.text for message in request.messages if message.role == "user"]
         prompt = next((text for text in reversed(turns) if CHOICES_HEADING in text), turns[0])
-        letter = random.Random(f"{request.seed}{prompt}").choice(letters)
+        # With one seed, a tie among the longest would fall as the random baseline's guess does.
+        letter = random.Random(f"{self._kind}{request.seed}{prompt}").choice(letters)
         logprobs = {letter: 0.0} if request.choices else None
         return Reply(f"The answer is ({letter}).", usage=Usage(0, 0), logprobs=logprobs)

@@ -1,6 +1,7 @@
 """Scores and comparisons with the headings and units that a reader expects."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -16,6 +17,10 @@ def interval_text(low: float, high: float, scale: float = 100, form: str = ".1f"
     return "" if math.isnan(low) else f"{low * scale:{form}} to {high * scale:{form}}"
 
 
+def heading(column: str) -> str:
+    return re.sub("^n_", "number of ", column).replace("_", " ").capitalize()
+
+
 def marked_label(row: pd.Series) -> str:
     return str(row["label"] if row["complete"] else f"{row['label']} (incomplete)")
 
@@ -29,7 +34,7 @@ def score_table(summary: pd.DataFrame) -> pd.DataFrame:
         if "best_rank" in row:
             cells["Rank"] = "–".join(map(str, sorted({row["best_rank"], row["worst_rank"]})))
         cells["Model"] = marked_label(row)
-        cells |= {name.replace("_", " ").capitalize(): row[name] for name in slices}
+        cells |= {heading(name): row[name] for name in slices}
         if not slices:
             cells |= {name.capitalize(): row[name] for name in ("benchmark", "protocol")}
         rows.append(cells | {"Source": row["origin"], **_score_cells(row)})
