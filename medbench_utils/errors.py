@@ -4,6 +4,10 @@
 class InputError(ValueError):
     """A file, name or setting cannot be used. The command line exits with status 2."""
 
+    def _render_traceback_(self) -> list[str]:
+        """Jupyter shows this alone: our own call stack would only bury the message."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class SetupError(InputError):
     """No request to this model can work, as with a rejected key, so the run stops at once."""

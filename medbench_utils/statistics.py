@@ -16,21 +16,23 @@ def wilson(correct: float, n: float, level: float = 0.95) -> tuple[float, float]
 
 
 def accuracy_interval(
-    marks: Sequence[Sequence[bool]], level: float = 0.95
+    marks: Sequence[Sequence[bool]], level: float = 0.95, *, pooled: bool = False
 ) -> tuple[float, float, float]:
     """Accuracy and its interval from each question's marks, one per repeat.
 
     Repeats of one question are not independent, so the question is the unit: each counts once,
     with its mean. The interval is Wilson's at the sample size that would give the variance of
-    resampling whole questions.
+    resampling whole questions. With `pooled` each mark counts once instead, as in a precision.
     """
     if not (n := len(marks)):
         return math.nan, math.nan, math.nan
-    means = [sum(each) / len(each) for each in marks]
-    accuracy, size = math.fsum(means) / n, float(n)
-    if_independent = n * n / math.fsum(1 / len(each) for each in marks)
+    parts = [(sum(each) / len(each), len(each) if pooled else 1, len(each)) for each in marks]
+    total = sum(weight for _, weight, _ in parts)
+    accuracy, size = math.fsum(mean * weight for mean, weight, _ in parts) / total, float(n)
+    if_independent = total**2 / math.fsum(weight**2 / count for _, weight, count in parts)
     if if_independent > n > 1 and 0 < accuracy < 1:
-        variance = math.fsum((mean - accuracy) ** 2 for mean in means) / (n * (n - 1))
+        spread = math.fsum((weight * (mean - accuracy)) ** 2 for mean, weight, _ in parts)
+        variance = spread / total**2 * n / (n - 1)
         effective = accuracy * (1 - accuracy) / variance if variance else if_independent
         size = min(max(effective, n), if_independent)
     return accuracy, *wilson(accuracy * size, size, level)

@@ -175,3 +175,19 @@ def test_reworded_questions_under_one_id_are_named():
         mb.evaluate([mb.Question("q", stem, {"A": "x", "B": "y"}, "A")], "baseline:random")
     with pytest.warns(ComparisonWarning, match="wording differs: 1 shared"):
         mb.compare(mb.load_results())
+
+
+def test_a_run_in_which_everything_failed_has_no_score_and_no_rank():
+    stored("a", right_on(range(20)))
+    stored("down", [OSError("HTTP 500")] * 18)
+    table = mb.score_table(mb.leaderboard(mb.load_results(), warn=False))
+    assert (list(table.Rank), table["95% CI"][1]) == (["1", ""], "")
+    assert math.isnan(table["Accuracy (%)"][1])
+
+
+def test_runs_are_found_by_the_name_that_tables_show_and_typos_are_named(cli):
+    stored("hf:org/Small", "A")
+    assert cli("score", "small", "--json").rows[0]["model"] == "hf:org/Small"
+    typo = cli("score", "--benchmark", "medxpertqa-txt")
+    assert (typo.status, "Did you mean medxpertqa-text" in typo.err) == (2, True)
+    assert "No runs on medqa" in cli("score", "--benchmark", "medqa").err

@@ -41,6 +41,11 @@ def test_identical_repeats_hardly_narrow_the_interval():
     assert s.accuracy_interval([each * 10 for each in marks]) == s.accuracy_interval(marks)
 
 
+def test_questions_weigh_alike_unless_marks_are_pooled():
+    marks = [[True] * 4, [False]]
+    assert [s.accuracy_interval(marks, pooled=pooled)[0] for pooled in (False, True)] == [0.5, 0.8]
+
+
 def draws(random, n, repeats, skill):
     """Marks on questions of very uneven difficulty, whose mean is `skill`."""
     ease = random.beta(skill, 1 - skill, n)

@@ -272,7 +272,8 @@ def test_missing_and_damaged_images_say_what_to_do(workspace):
     Image.new("CMYK", (8, 8)).save(paths[3])
     own = mb.make_benchmark("own", [replace(Q[0], images=tuple(paths))])
     case = Browser(mb.view_cases(benchmark=own)).case
-    assert "q-a.jpeg is missing. Run `medbench fetch`" in case["html"]
+    assert "q-a.jpeg is missing. Put it in" in case["html"]
+    assert "medbench fetch medxpertqa-mm" in case["html"]
     assert case["html"].count("Replace it or fetch it again") == 2
     assert 'alt="Figure E"' in case["html"] and len(case["buffers"]) == 1
     blind = Browser(mb.view_cases(benchmark=own, blind=True))

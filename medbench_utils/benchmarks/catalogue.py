@@ -2,6 +2,7 @@
 
 import difflib
 from dataclasses import dataclass
+from pathlib import Path
 
 from medbench_utils.errors import InputError
 
@@ -115,9 +116,15 @@ DEMO_NAMES = ("demo", "demo-text", "demo-mm")
 NAMES = (*DEMO_NAMES, *CATALOGUE)
 
 
+def is_misspelt(name: str) -> bool:
+    """Nearly a benchmark's name. Any other may be one that a user gave to their own questions."""
+    known = name.partition(":")[0] in NAMES or Path(name).exists()
+    return not known and bool(difflib.get_close_matches(name.lower(), NAMES, cutoff=0.88))
+
+
 def unknown_benchmark(name: str) -> InputError:
-    close = difflib.get_close_matches(name.lower(), NAMES, n=3, cutoff=0.5)
+    close = difflib.get_close_matches(name.lower(), NAMES, n=2, cutoff=0.5)
     hint = f"Did you mean {' or '.join(close)}? " if close else ""
     return InputError(
-        f"{name!r} is neither a benchmark nor a file. {hint}The benchmarks: {', '.join(NAMES)}."
+        f"{name!r} is neither a benchmark nor a file. {hint}`medbench fetch --list` has the names."
     )

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+import textwrap
 import urllib.request
 import zipfile
 import zlib
@@ -138,7 +139,7 @@ def _downloaded(path: str, mend: str) -> Iterator[Path]:
             try:
                 file = _download(publisher, repository, name, Path(scratch_dir))
             except Exception as error:  # the Hub client's errors share no base class
-                problem = redact(f"{type(error).__name__}: {error}").splitlines()[0][:200]
+                problem = textwrap.shorten(redact(f"{type(error).__name__}: {error}"), 140)
                 continue
             yield file
             return

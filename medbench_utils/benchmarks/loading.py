@@ -33,7 +33,7 @@ def load_benchmark(
     `columns` names a file's columns by role, as in `{"key": "gold"}`.
     """
     name = str(name)
-    base, _, named_split = name.partition(":")
+    base, _, named_split = name.lower().partition(":")
     if base in DEMO_NAMES:
         return _load_demo(base, named_split or split)
     if base in CATALOGUE:

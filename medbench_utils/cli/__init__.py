@@ -44,7 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         epilog="Exit status: 0 done, 2 bad input, 3 incomplete (the same command resumes).",
     )
     parser.add_argument("--version", action="version", version=f"medbench {__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(metavar="COMMAND")
+    parser.set_defaults(handler=lambda _: parser.print_help())
     for group in COMMAND_GROUPS:
         group.add_commands(commands)
     parsed = parser.parse_args(arguments)

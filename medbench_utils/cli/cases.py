@@ -15,7 +15,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument(
         "--run", action="append", help="a name, folder, model or pattern; default: every run"
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE.html")
+    parser.add_argument("--out", type=Path, metavar="FILE.html", help="default: the id with .html")
 
     parser = add_command(commands, "labels", labels)
     parser.add_argument("--benchmark", metavar="NAME", help="only the labels on this benchmark")
@@ -27,7 +27,7 @@ def case(arguments: Namespace) -> None:
     from medbench_utils.viewer import view_cases
 
     viewer = view_cases([arguments.question_id], runs=arguments.run, benchmark=arguments.benchmark)
-    print(viewer.save_html(arguments.out))
+    print(viewer.save_html(arguments.out or f"{Path(arguments.question_id).name}.html"))
 
 
 def labels(arguments: Namespace) -> None:

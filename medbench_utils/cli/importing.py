@@ -8,7 +8,9 @@ from medbench_utils.cli.common import Commands, add_command, add_json_flag, prin
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "import", import_)
-    parser.add_argument("path", type=Path, help="a harness's output, a table, or a folder of them")
+    parser.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="harness output, tables, or folders"
+    )
     parser.add_argument("--benchmark", metavar="NAME", help="default: what the content shows")
     parser.add_argument("--model", metavar="LABEL", help="default: what the source calls it")
     parser.add_argument("--method", help="how the model was asked, if the source does not say")
@@ -47,7 +49,7 @@ def import_(arguments: Namespace) -> None:
     choices = Choices(
         benchmark, arguments.model, arguments.method, dict(arguments.column), arguments.count_from
     )
-    for file, run in import_each(arguments.path, choices):
+    for file, run in (each for path in arguments.paths for each in import_each(path, choices)):
         if run.manifest["kind"] != "evaluation":
             continue
         score, source = score_run(run), run.manifest["source"]

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from medbench_utils import workspace
 from medbench_utils.cli.common import (
     INCOMPLETE,
     Commands,
@@ -42,7 +43,12 @@ def add_run_flags(parser: ArgumentParser) -> None:
         metavar="SPEC",
         help="openai:NAME, hf:NAME, litellm:NAME, baseline:random or baseline:longest",
     )
-    parser.add_argument("--method", default="cot-two-turn", help="default: cot-two-turn")
+    parser.add_argument(
+        "--method",
+        default="cot-two-turn",
+        help="cot-two-turn (the default), zero-shot, cot, likelihood, few-shot, self-consistency, "
+        "multi-persona, self-refine, medprompt, medagents, mdagents, spo or aflow",
+    )
     add_model_flags(parser)
     add_options_flag(parser, "--method-option", "an option of the method; may be repeated")
     parser.add_argument("--limit", type=int, metavar="N", help="only the first N questions")
@@ -82,6 +88,8 @@ def run(arguments: Namespace) -> int:
     if arguments.estimate:
         print_json(expected) if arguments.json else print(describe_estimate(expected))
         return 0
+    if not workspace.runs_dir().exists():
+        print(f"Starting a new runs folder, {workspace.runs_dir()}.", file=sys.stderr)
     if expected["to_ask"]:
         print(describe_estimate(expected), file=sys.stderr)
     headline = score_run(execute(plan))
@@ -91,14 +99,14 @@ def run(arguments: Namespace) -> int:
 
 def score(arguments: Namespace) -> None:
     """Score stored runs from their text, with no model call."""
-    from medbench_utils import workspace
     from medbench_utils.scoring import check_extractor, score_run
     from medbench_utils.store import find_runs
 
     check_extractor(arguments.extractor)
     runs = find_runs(arguments.runs or None, arguments.benchmark)
     if not runs:
-        print(f"No runs in {workspace.runs_dir()}. Try `medbench demo`.", file=sys.stderr)
+        on = f" on {arguments.benchmark}" if arguments.benchmark else ""
+        print(f"No runs{on} in {workspace.runs_dir()}. See `medbench run`.", file=sys.stderr)
     for each in runs:
         print_score(score_run(each, arguments.extractor), arguments.json)
 

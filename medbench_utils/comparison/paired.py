@@ -108,7 +108,7 @@ def _differences(a: _Marks, b: _Marks, compared: int) -> Iterator[str]:
         yield f"protocols differ: {a.head['protocol']} against {b.head['protocol']}"
     if len(asked) < max(len(a.keys), len(b.keys)):
         sets = [f"{len(run.keys):,} of {run.head['benchmark']}" for run in (a, b)]
-        yield f"questions differ: {' against '.join(sets)}, with {len(asked):,} shared"
+        yield f"questions differ: {' against '.join(sets)}, with {len(asked):,} asked of both"
     if reworded := sum(a.texts[question] != b.texts[question] for question in asked):
         yield f"wording differs: {reworded:,} shared ids have another stem or other options"
     if changed := sum(a.keys[question] != b.keys[question] for question in asked):
@@ -152,7 +152,10 @@ def leaderboard(results: pd.DataFrame, *, warn: bool = True) -> pd.DataFrame:
     losses = clear["run_b"].where(a_wins, clear["run_a"]).value_counts()
     board = summarise(results).sort_values(["accuracy", "label"], ascending=[False, True])
     board["best_rank"] = [1 + losses.get(run, 0) for run in board["run"]]
-    board["worst_rank"] = [len(board) - wins.get(run, 0) for run in board["run"]]
+    scored = board["accuracy"].notna()
+    board["worst_rank"] = [scored.sum() - wins.get(run, 0) for run in board["run"]]
+    for name in ("best_rank", "worst_rank"):
+        board[name] = board[name].astype("Int64").where(scored)
     return board.reset_index(drop=True)
 
 

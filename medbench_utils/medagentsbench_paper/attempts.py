@@ -30,7 +30,7 @@ BENCHMARKS = {
 HEAD = ["run", "kind", "model", "method", "set", "slice", "filed_as"]
 KEPT = [
     *("run", "family", "benchmark_size", "replicate", "question_id", "repeat", "key", "status"),
-    *("prediction", "rule", "correct", "source_prediction", "source_correct"),
+    *("question_hash", "prediction", "rule", "correct", "source_prediction", "source_correct"),
     *("input_tokens", "output_tokens", "cost", "seconds", "n_options"),
 ]
 

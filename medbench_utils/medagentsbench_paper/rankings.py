@@ -47,7 +47,7 @@ def scoring_table(attempts: pd.DataFrame) -> pd.DataFrame:
     table = []
     for (kind, model, method), rows in whole_systems(attempts):
         marks = rows.groupby(["set", "question_id"])["correct"].agg(list)
-        accuracy, low, high = accuracy_interval(marks.tolist())
+        accuracy, low, high = accuracy_interval(marks.tolist(), pooled=True)
         released = kind == RECOMPUTED
         table.append(
             {

@@ -68,7 +68,8 @@ def _quality(controls: pd.DataFrame) -> dict[str, Any]:
 
 
 def _share(rows: pd.DataFrame, column: str) -> tuple[float, float, float]:
-    return accuracy_interval([list(marks) for _, marks in rows.groupby("question_id")[column]])
+    by_question = [list(marks) for _, marks in rows.groupby("question_id")[column]]
+    return accuracy_interval(by_question, pooled=True)
 
 
 def _auc(rows: pd.DataFrame) -> float:

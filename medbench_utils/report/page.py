@@ -12,7 +12,9 @@ from markdown_it import MarkdownIt
 
 from medbench_utils.display import EXHIBIT, PLOTLY
 from medbench_utils.report.notebooks import Notebook
-from medbench_utils.tables import Table
+from medbench_utils.results import load_results, summarise
+from medbench_utils.store import list_runs
+from medbench_utils.tables import Table, score_table
 
 MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
 PAGE = """<!doctype html>
@@ -63,8 +65,18 @@ def _inputs(manifest: Mapping[str, Any]) -> str:
         "<h1>What this report shows</h1><p>Each number is <b>published</b> (quoted from a paper), "
         "<b>recomputed</b> here from imported outputs, or from an <b>own run</b>. Scores are for "
         f"research, and are no evidence of clinical safety.</p><dl>{rows}</dl>"
-        f'{listing if len(runs) else ""}<p class="files"><a href="manifest.json">Manifest</a></p>'
+        f"{_own_scores(manifest)}{listing if len(runs) else ''}"
+        '<p class="files"><a href="manifest.json">Manifest</a></p>'
     )
+
+
+def _own_scores(manifest: Mapping[str, Any]) -> str:
+    """What a reader came for goes first."""
+    shown = {each["name"] for each in manifest["runs"] if each["origin"] == "own run"}
+    if not (own := [run for run in list_runs() if run.name in shown]):
+        return ""
+    table = Table(score_table(summarise(load_results(own))), "").html()
+    return f'<h2>Your runs, by the default extractor</h2><div class="output">{table}</div>'
 
 
 def _cell(cell: Mapping[str, Any], folder: Path, links: list[str]) -> Iterator[str]:

@@ -1,8 +1,9 @@
 """The one tidy frame that all statistics, tables and figures read."""
 
 from medbench_utils.results.loading import default_benchmark, load_results, questions_of
-from medbench_utils.results.naming import labels, short_model
+from medbench_utils.results.naming import labels
 from medbench_utils.results.summary import chance, headline, shortlist, summarise
+from medbench_utils.store.finding import short_model
 
 __all__ = [
     "chance",

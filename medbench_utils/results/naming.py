@@ -6,7 +6,7 @@ from typing import Any
 
 from medbench_utils.files import digest
 from medbench_utils.store import Run
-from medbench_utils.store.finding import COMBINED
+from medbench_utils.store.finding import COMBINED, short_model
 
 # MedicalAgentsBench splits MedXpertQA Text in two. Each half, and the whole that it belongs to.
 WHOLES = {
@@ -14,12 +14,6 @@ WHOLES = {
     for half in "ru"
     for hard, whole in [("", "medxpertqa-text"), ("-hard", "medagentsbench/medxpertqa-hard")]
 }
-
-
-def short_model(model: str) -> str:
-    """`hf:org/name` as `name`. A label that the user chose stays as it is."""
-    kind, _, name = model.partition(":")
-    return name.rpartition("/")[2] or name if kind in ("openai", "hf", "litellm") else model
 
 
 def labels(runs: Sequence[Run]) -> list[str]:

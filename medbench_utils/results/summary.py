@@ -1,5 +1,6 @@
 """Scores of whole runs and of slices."""
 
+import math
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
@@ -8,6 +9,7 @@ import pandas as pd
 
 from medbench_utils.errors import InputError
 from medbench_utils.results.rows import HEAD
+from medbench_utils.scoring import UNFINISHED
 from medbench_utils.statistics import accuracy_interval
 from medbench_utils.types import STATUSES
 
@@ -53,6 +55,8 @@ def headline(rows: pd.DataFrame) -> dict[str, Any]:
         marks.setdefault((family, id_), []).append(correct)
     accuracy, low, high = accuracy_interval(list(marks.values()))
     statuses = rows["status"].tolist()
+    if set(statuses) <= set(UNFINISHED):
+        accuracy = low = high = math.nan  # requests that all failed are no 0%
     return {
         "n": len(rows),
         "questions": len(marks),

@@ -126,7 +126,8 @@ def describe_estimate(found: Mapping[str, Any]) -> str:
     if first := found.get("preparation"):
         dollars = f" and {span('cost', '${:,.2f}', first)}" if first["cost"] else ""
         share = f" Of that, {span('calls', of=first)} calls{dollars} go on the {first['kind']}."
-    work = "the search" if found.get("kind") == "search" else f"{found['to_ask']:,} open questions"
+    work = f"{found['to_ask']:,} questions still to ask"
+    work = "the search" if found.get("kind") == "search" else work
     return (
         f"Estimate for {work}, from {found['basis']}: "
         f"{span('calls')} calls, {span('input_tokens')} input and {span('output_tokens')} output "

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from medbench_utils import workspace
-from medbench_utils.benchmarks.catalogue import DEMO_NAMES
+from medbench_utils.benchmarks.catalogue import DEMO_NAMES, is_misspelt, unknown_benchmark
 from medbench_utils.errors import InputError
 from medbench_utils.store.run import MANIFEST, Run, open_run
 
@@ -39,7 +39,10 @@ def find_runs(
 ) -> list[Run]:
     """Runs by folder, name, model, final hash, or a pattern such as `*gpt-4o--cot--*`."""
     if runs is None:
-        return list_runs(benchmark)
+        found = list_runs(benchmark)
+        if benchmark and not found and is_misspelt(benchmark):
+            raise unknown_benchmark(benchmark)
+        return found
     wanted = [runs] if isinstance(runs, str | Path | Run) else list(runs)
     by_name = not all(isinstance(each, Run) for each in wanted)
     known = list_runs(benchmark) if by_name else []
@@ -67,13 +70,25 @@ def _matching(wanted: RunLike, known: list[Run]) -> list[Run]:
     found = [
         run
         for run in known
-        if text in (run.manifest["model"], run.name.rpartition("--")[2])
-        or fnmatchcase(run.name, text.lower())
+        if text.casefold() in _names(run) or fnmatchcase(run.name, text.lower())
     ]
     if found := found or [run for run in recorded_demo_runs() if run.name == text]:
         return found
-    there = f"The runs there:\n{_listing(known)}" if known else "Make one with `medbench run`."
-    raise InputError(f"No run in {workspace.runs_dir()} matches {text!r}. {there}")
+    close = [run for run in known if text.strip("*").lower() in run.name]
+    there = f"Use a whole name, or * for a part:\n{_listing(close or known)}"
+    mend = there if known else "Make one with `medbench run`."
+    raise InputError(f"No run in {workspace.runs_dir()} matches {text!r}. {mend}")
+
+
+def short_model(model: str) -> str:
+    """`hf:org/name` as `name`. A label that the user chose stays as it is."""
+    kind, _, name = model.partition(":")
+    return name.rpartition("/")[2] or name if kind in ("openai", "hf", "litellm") else model
+
+
+def _names(run: Run) -> set[str]:
+    model = run.manifest["model"]
+    return {model.casefold(), short_model(model).casefold(), run.name.rpartition("--")[2]}
 
 
 def _listing(runs: list[Run], most: int = 12) -> str:

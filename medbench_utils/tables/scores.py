@@ -32,7 +32,7 @@ def score_table(summary: pd.DataFrame) -> pd.DataFrame:
     for _, row in summary.iterrows():
         cells = {}
         if "best_rank" in row:
-            cells["Rank"] = "–".join(map(str, sorted({row["best_rank"], row["worst_rank"]})))
+            cells["Rank"] = "–".join(map(str, row[["best_rank", "worst_rank"]].dropna().unique()))
         cells["Model"] = marked_label(row)
         cells |= {heading(name): row[name] for name in slices}
         if not slices:
@@ -55,6 +55,11 @@ def p_text(p: float) -> str:
     return "" if math.isnan(p) else f"{p:.3f}" if p >= 0.001 else f"{p:.1e}"
 
 
+def _kinds_of_warning(warnings: str) -> str:
+    """One word each. `describe_pair` gives the details."""
+    return ", ".join(part.split()[0] for part in warnings.split("; ") if part)
+
+
 def pair_table(pairs: pd.DataFrame) -> pd.DataFrame:
     """`compare` for print. Differences are in percentage points."""
     intervals = zip(pairs["ci_low"], pairs["ci_high"], strict=True)
@@ -70,7 +75,7 @@ def pair_table(pairs: pd.DataFrame) -> pd.DataFrame:
             "p": pairs["p"].map(p_text),
             "Holm p": pairs["p_holm"].map(p_text),
             "Detectable gap": 100 * pairs["detectable_gap"],
-            "Caution": pairs["warnings"],
+            "Caution": pairs["warnings"].map(_kinds_of_warning),
         }
     )
     return table if any(table["Caution"]) else table.drop(columns="Caution")
@@ -91,6 +96,8 @@ def calibration_table(calibration: pd.DataFrame) -> pd.DataFrame:
 
 
 def score_text(score: Mapping[str, Any]) -> str:
+    if math.isnan(score["accuracy"]):
+        return ""
     return f"{100 * score['accuracy']:.2f} ({interval_text(score['ci_low'], score['ci_high'])})"
 
 

@@ -68,8 +68,8 @@ def for_browser(path: Path) -> EncodedImage:
     """The file itself where possible: decoding six large images would make stepping slow."""
     if not path.is_file():
         raise InputError(
-            f"{path.name} is missing. Run `medbench fetch` with the benchmark's name, "
-            f"or put the file in {path.parent}."
+            f"{path.name} is missing. Put it in {path.parent}. "
+            "For MedXpertQA's images, run: medbench fetch medxpertqa-mm"
         )
     header, data = open_image(path, decode=False), path.read_bytes()
     ending = _ENDINGS.get(header.format or "")
