@@ -1,4 +1,4 @@
-"""Times the case viewer in a real kernel: `python perf/viewer.py`. Results are in docs/viewer.md.
+"""Times the case viewer in a real kernel: `python perf/viewer.py`. See docs/performance.md.
 
 The questions, images and replies are synthetic. This script stands in for the browser.
 """

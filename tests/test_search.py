@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from test_methods import DEMO, Scripted, knows
 
 import medbench_utils as mb
-from medbench_utils.runner.budget import spent_on
+from medbench_utils.runner.budget import spent_on, spent_preparing
 from medbench_utils.search.aflow import parent_weights
 from medbench_utils.search.workflows import read_workflow
 
@@ -122,7 +122,10 @@ def test_one_budget_covers_search_and_answers_and_nothing_is_paid_twice(method):
     run = evaluate(whole, method, price=PRICE)
     search, answers = run.manifest["preparation"], mb.score_run(run)["cost"]
     total = search["cost"] + answers
-    assert (spent_on(run.path), mb.load_results().cost.sum()) == pytest.approx((total, answers))
+    assert (
+        spent_on(run.path) + spent_preparing(run),
+        mb.load_results().cost.sum(),
+    ) == pytest.approx((total, answers))
     assert expected["calls"][0] <= len(whole.requests) <= expected["calls"][1]
     assert expected["cost"][0] < total < expected["cost"][1]
     assert expected["preparation"]["cost"][0] < search["cost"] < expected["preparation"]["cost"][1]

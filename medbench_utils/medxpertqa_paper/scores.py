@@ -9,7 +9,6 @@ import pandas as pd
 from medbench_utils.medxpertqa_paper import published as paper
 from medbench_utils.medxpertqa_paper.published import ALL, BOTH, MM, TEXT, TYPES
 from medbench_utils.results import headline
-from medbench_utils.statistics import wilson
 
 SCORE = ["questions", "n", "correct", "accuracy", "ci_low", "ci_high"]
 CELL = ["row", "model", "kind", "group", "protocol", "benchmark", "slice", *SCORE, "flags"]
@@ -58,13 +57,7 @@ def joined_flags(flags: Iterable[str]) -> str:
 def _score(rows: pd.DataFrame) -> dict[str, Any]:
     score = headline(rows[READ])
     if score["failed"] + score["missing"] == score["n"]:
-        score |= dict.fromkeys(["correct", "accuracy", "ci_low", "ci_high"], math.nan)
-    elif score["n"] > score["questions"]:
-        marks = rows.groupby(["family", "question_id"])["correct"].agg(["mean", "size"])
-        # The paper pools questions, so one that was asked more often must not weigh more.
-        if marks["size"].nunique() > 1:
-            score["accuracy"] = marks["mean"].mean()
-            score["ci_low"], score["ci_high"] = wilson(marks["mean"].sum(), len(marks))
+        score["correct"] = math.nan
     return {name: score[name] for name in SCORE}
 
 
