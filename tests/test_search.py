@@ -134,7 +134,7 @@ def test_one_budget_covers_search_and_answers_and_nothing_is_paid_twice(method):
     dearest = max(call.cost for call in mb.list_runs(kind="search")[0].records()[0].calls)
     for budget in (search["cost"] / 2, search["cost"] + answers / 2):
         run = evaluate(model, method, price=PRICE, budget=budget, concurrency=1)
-        assert budget <= spent_on(run.path) <= budget + dearest
+        assert budget <= spent_on(run.path) + spent_preparing(run) <= budget + dearest
         assert mb.score_run(run)["statuses"]["missing"] > 0
     assert mb.score_run(evaluate(model, method, price=PRICE))["accuracy"] == 1
     assert len(model.requests) == len(whole.requests)

@@ -88,7 +88,7 @@ def _execute_all(
     plan: Mapping[Path, Mapping[str, Any]], draft: Path, include_questions: bool
 ) -> dict[str, Notebook]:
     def run(path: Path) -> Notebook:
-        print(f"Running {path.name}", file=sys.stderr)
+        sys.stderr.write(f"Running {path.name}\n")  # in one piece, as threads share the stream
         variables = {
             workspace.INPUT_LOG: str(draft / f"{path.stem}.inputs"),
             workspace.HIDE_QUESTIONS: "" if include_questions else "1",
