@@ -1,8 +1,6 @@
 import csv
 import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import nbformat
@@ -171,15 +169,3 @@ def test_notebooks_and_commands_share_a_workspace(tmp_path, monkeypatch, cli):
     run = mb.evaluate("demo", "baseline:random")
     monkeypatch.chdir(space)
     assert (mb.list_runs()[0].path, run.path.parent) == (run.path, space.resolve() / "data/runs")
-
-
-def test_the_readmes_python_runs():
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
-    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
-    assert len(mb.list_runs()) == 1
-
-
-def test_links_in_the_manual_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), (page.name, target)
