@@ -57,6 +57,7 @@ SECOND_TURN = {
         "A: (B) Furosemide",
         "A: The answer is B.",
         "B<|im_end|>",
+        "assistant\n\nB. Furosemide<|im_end|>",
         "B.</s>",
         "- B",
         "> B",
@@ -278,6 +279,13 @@ REJECTIONS = {
         "The answer is D. None of the other options lowers glucose.",
         "The answer is D; B and C are wrong.",
         "Between B and D, I would pick D.",
+        "It's not (A); (D) is right.",
+        "My answer is D. The other agent's answer is B.",
+        "Answer: D. Expert 1's answer is B, which ignores the lactate.",
+        "The expert's answer is D.",
+        "The answer is D.\n\nExample format: The answer is (A).",
+        "Answer: D\nHuman: What about gout?\nAssistant: The answer is E.",
+        "Although option A is tempting, D is the better choice.",
         "Of (B) and (D), the better choice is (D).",
         "Answer: D\n\nAnswer B is incorrect. Answer C is incorrect.",
         "The answer would be D.",
@@ -349,6 +357,15 @@ REVIEWS = {
         "Option C: This is the correct answer.\nOption D: no.",
         "Answer:\n" + REVIEW + "Therefore, the best drug is (C).",
         ECHO + "\n\nC",
+        "A. Thiamine\nB. Furosemide\n✅ C. Lisinopril\nD. Metformin",
+        "❌ A. Thiamine\n❌ B. Furosemide\n✅ C. Lisinopril\n❌ D. Metformin",
+        "A. Thiamine\n❌ No.\nB. Furosemide\n❌ No edema.\nC. Lisinopril\n✅ Lowers the pressure.",
+        "A. Thiamine ❌\nB. Furosemide ❌\nC. Lisinopril ✅\nD. Metformin ❌\n\n✅ Done.",
+        "- ✗ (B) Furosemide\n- ✔️ (C) Lisinopril\n- ✗ (D) Metformin",
+        "1. (A) Thiamine: no.\n2. (B) Furosemide: no.\n3. (C) Lisinopril: correct.",
+        "| Option | Verdict |\n|---|---|\n| B | Incorrect |\n| C | Correct |\n| D | Incorrect |",
+        "| B | Furosemide | ❌ |\n| C | Lisinopril | ✅ |\n| D | Metformin | ❌ |",
+        "Option B: unlikely.\nOption C: fits.\nOption D: unlikely.\n\n**Verdict: C**",
     ],
     None: [
         ECHO,
@@ -363,6 +380,11 @@ REVIEWS = {
         "  Helps the",
         "Let's consider option (A).",
         "First, the options.\n(A) Thiamine",
+        "A. Thiamine ❌\nB. Furosemide ❌\n\n✅ Check the potassium.",
+        "A. Thiamine: no.\nB. Furosemide: no.\n\nLower the pressure. This is the best approach.",
+        "A. Thiamine\nB. Furosemide\n\n✅ Check the potassium first.",
+        "A. Thiamine\nB. Furosemide\n✅ Lisinopril lowers the pressure.",
+        "| Option | Renal dosing |\n|---|---|\n| B | No |\n| C | Yes |",
     ],
 }
 SEVERAL = [
@@ -415,6 +437,8 @@ TEXT_ONLY = {
         "The best treatment is metformin, which lowers glucose.",
         "Metformin is the best choice.",
         "The answer is to start metformin.",
+        "I would treat this patient with metformin.",
+        "The causative drug is metformin.",
         "Metformin, because the kidneys are fine.",
         "The most likely cause of the acidosis is metformin.",
         "The answer is metformin (a biguanide).",
@@ -429,6 +453,18 @@ TEXT_ONLY = {
         "The answer is to stop metformin.",
         "Observation of the gait shows",
         "Metformin, warfarin and prednisone are her drugs, so",
+    ],
+}
+EXCEPTIONS = {
+    "H": [
+        "All are drugs EXCEPT **H. Observation**.",
+        "All of the options are wrong except (H).",
+        "The choice that is NOT a drug is observation (H).",
+    ],
+    None: [
+        "All are drugs except (H), so we need to look at each of them",
+        "One option that is not suitable is (H).",
+        "All are drugs except (G) and (H).",
     ],
 }
 DISCLAIMERS = {
@@ -450,6 +486,8 @@ LANGUAGES = {
         "정답은 B입니다.",
         "La respuesta correcta es la B.",
         "Respuesta: B",
+        "A pesar de la fiebre, la opción correcta es la B.",
+        "A alternativa correta é a letra B.",
         "La respuesta es la opción B.",
         "La bonne réponse est B.",
         "Réponse : B",
@@ -696,7 +734,7 @@ WORDINGS = {
     ],
 }
 KINDS = [SECOND_TURN, MARKUP, ARTICLE_AND_PRONOUN, MEDICAL_TERMS, REJECTIONS, CORRECTIONS, REVIEWS]
-KINDS += [TEXT_ONLY, DISCLAIMERS, LANGUAGES, THINKING, WORDINGS]
+KINDS += [TEXT_ONLY, EXCEPTIONS, DISCLAIMERS, LANGUAGES, THINKING, WORDINGS]
 
 
 @pytest.mark.parametrize(("reply", "letter"), [case for kind in KINDS for case in cases(kind)])

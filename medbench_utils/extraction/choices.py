@@ -76,7 +76,7 @@ def read_choice(plain: Plain, options: Options, start: int) -> Choice | None:
     last = first
     for _ in options.letters:
         following = _next_in_list(plain, options, last)
-        if not following or (last is first and following.letter == first.letter):
+        if not following or (last is first and _is_no_list(plain, first, following)):
             break
         last = following
     return first if last is first else first.spoiled(SEVERAL, last.end)
@@ -206,6 +206,15 @@ def _ends_text(plain: Plain, options: Options, end: int) -> bool:
 def _is_list_number(plain: Plain, start: int, end: int) -> bool:
     is_number = plain.text[start:end].isdigit()
     return is_number and plain.starts_line(start) and plain.text.startswith((". ", ") "), end)
+
+
+def _is_no_list(plain: Plain, first: Choice, second: Choice) -> bool:
+    """True of one option named twice, and of "not A; B is right"."""
+    is_denied = plain.lower.endswith("not ", 0, first.start)
+    is_subject = plain.lower.startswith((";", ","), first.end) and plain.lower.startswith(
+        " is ", second.end
+    )
+    return second.letter == first.letter or (is_denied and is_subject)
 
 
 def _next_in_list(plain: Plain, options: Options, last: Choice) -> Choice | None:

@@ -4,7 +4,7 @@ import re
 
 from medbench_utils.extraction.choices import MORE_LETTERS, SEVERAL, Choice, read_one
 from medbench_utils.extraction.options import Options
-from medbench_utils.extraction.plain import REACH, Plain
+from medbench_utils.extraction.plain import CROSSES, REACH, Plain
 
 _SUPPOSES = re.compile(
     r"(?:\A\W*|[:;(] ?|\b(?:however|but|and|that|only|whereas|though|note|conversely),? )"
@@ -20,7 +20,7 @@ _SOMEONE_ELSE = re.compile(
     r"|\b(?:one|you) (?:could|might) say|\btempt(?:ing|ed) to"
     r"|\bi (?:\w+ )?thought|\bat first(?: glance)?,?|\binitially,?"
     r"|(?:\bnot|n't|\bnever|\bcannot) (?:\w+ )?(?:think|believe|say|mean|sure|certain|conclude)"
-    r"|\b(?:unlikely|doubt(?<!no doubt)) that|\be\.g\.,?|\bfor example[,:]?)"
+    r"|\b(?:unlikely|doubt(?<!no doubt)) that|\be\.g\.,?|\bfor example[,:]?|\bexample format:)"
     r"(?:(?!\b(?:but|so|however)\b)[^,;]){0,40}\Z"
     r"|\bwhether (?:or not )?(?:the )?(?:correct )?(?:answer is )?\Z"
 )
@@ -49,9 +49,9 @@ _REJECTS_LAST = re.compile(
     rf"(?: \([^()]{{1,60}}\)|{MORE_LETTERS}{{1,9}}(?= are ))?"
     r"(?:,? (?:which )?(?:is|are|was|would|does|do|can|should|will|seems)(?: be)?"
     rf"(?: also| clearly)?(?:n't|not| {_WRONG})"
-    r"| ?[-—:(] ?(?:this is )?(?:incorrect|wrong|no[,.]|❌|✗))"
+    rf"| ?[-—:(|] ?(?:this is )?(?:incorrect|wrong|no[,.]|[{CROSSES}]))"
 )
-SOUNDS_WRONG = re.compile(rf"\b{_WRONG}|n't\b|❌|✗")
+SOUNDS_WRONG = re.compile(rf"\b{_WRONG}|n't\b|[{CROSSES}]")
 
 LABELLED_LINE = re.compile(r"\n(?:- )?(?:[Oo]ption )?\(?([A-Z])(?:[):]|\. | -| is | would )")
 _TURNS_TO_OTHERS = re.compile(

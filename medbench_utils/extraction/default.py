@@ -13,7 +13,7 @@ from medbench_utils.extraction.result import Extraction
 from medbench_utils.extraction.stated import Claim, stated_claims
 from medbench_utils.extraction.thinking import Parts, locate_thinking
 
-_NEXT_QUESTION = re.compile(r"\n(?:q|question)(?: \d+)?:")
+_NEXT_QUESTION = re.compile(r"\n(?:q|question|human|user)(?: \d+)?:")
 _SECOND_THOUGHTS = re.compile(
     r"\b(?:wait[,.!:-]|wait —|actually,|actually (?=it|\(?[b-z]\b)|correction[:,]"
     r"|on (?:second thought|reflection)"

@@ -5,6 +5,7 @@ Each rule takes the places where options are named, and picks one of them or non
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from medbench_utils.extraction.choices import SEVERAL, Choice
 from medbench_utils.extraction.context import (
@@ -14,7 +15,8 @@ from medbench_utils.extraction.context import (
     with_lines_below,
 )
 from medbench_utils.extraction.options import Options
-from medbench_utils.extraction.plain import REACH, Plain
+from medbench_utils.extraction.plain import REACH, TICKS, Plain
+from medbench_utils.extraction.result import Span
 
 Rule = Callable[[Plain, Options, Sequence[Choice]], Choice | None]
 
@@ -22,7 +24,7 @@ Rule = Callable[[Plain, Options, Sequence[Choice]], Choice | None]
 _BEST = (
     r"(?:most(?! (?:patients|cases|of|people)\b)|best|better|correct(?:ly)?|closest|least|likeliest"
     r"|answer|diagnosis|next step|of choice|preferred|exception|right (?:option|choice|one)"
-    r"|(?:incorrect|false) statement)"
+    r"|(?:incorrect|false) statement|causative)"
 )
 _SAYS_BEST = re.compile(rf"\b{_BEST}\b")
 _SAYS_THEREFORE = re.compile(
@@ -39,7 +41,7 @@ _IS = re.compile(
 _IS_AND_COLON = re.compile(r"\b(?:is|be):\s(?:- )?\Z")
 _SO = re.compile(
     r"(?:\b(?:so|therefore|thus|hence|leaves|leaving|it's|it is|it (?:must|should) be|i meant?"
-    r"|make that|that would be|no(?=,)"
+    r"|make that|that would be|no(?=,)|i(?:'d| would) (?:recommend|treat (?:\w+ ){0,2}with)"
     r"|actually|wait|correction|i(?:'d| would) say|i think|i believe|go(?:ing)? with"
     r"|not \(?[a-z]\)?,? but|choose|pick|select|points? to|corresponds? to|matches|conclusion)"
     r"(?: actually| probably| clearly)?[,:]?|[=-]>| :)\s\Z"
@@ -68,14 +70,19 @@ _IS_THE_ANSWER = re.compile(
 _IS_PRAISED = re.compile(
     rf"{_SEEMS} (?:(?:the )?(?:correct|best|closest|right(?! (?!answer|choice|option|one)))"
     r"|the most \w+|most (?:likely|appropriate|consistent)|fits best"
-    r"|the (?:\w+ )?(?:of choice|next step))\b"
+    r"|the (?:\w+ )?(?:of choice|next step)|the better (?:choice|option|answer))\b"
     r"(?! (?:for|in|when|if|only)\b(?! (?:this|her|him|the patient|our)\b))"
     r"| ?(?:是正确|正确|が正解|ist richtig|est? correct)"
 )
 _ITEM_IS_PRAISED = re.compile(
-    r"(?:[-—:(.] ?|\n)(?:correct|yes)(?:[.,;:!)\n]| -| answer|\Z)|[✅✓✔]"
+    r"(?:[-—:(.] ?|\n)(?:correct|yes)(?:[.,;:!)\n]| -| answer|\Z)|\| correct \|"
     r"|\bthis (?:option |choice |statement )?is (?:correct|the (?:correct|right|best|most likely"
     r"|most appropriate))\b(?! (?:\w+ )?(?:for|in|when|if|only)\b(?! this\b))"
+)
+_LIST_NUMBER = re.compile(r"\d\d?[.)] ")
+_NAMES_EXCEPTION = re.compile(
+    r"(?:(?:therefore|thus|so),? )?(?:all\b.* except"
+    r"|the (?:\w+ ){1,3}(?:that|which) (?:is|are|does|do|would) not\b.* is):?\s"
 )
 
 
@@ -113,10 +120,11 @@ def conclusion(plain: Plain, options: Options, choices: Sequence[Choice]) -> Cho
 def verdict(plain: Plain, options: Options, choices: Sequence[Choice]) -> Choice | None:
     """The one option that is called correct or best, as in a review of each option."""
     praised = [c for c in choices if _IS_PRAISED.match(plain.lower, c.end) and is_meant(plain, c)]
-    items = [c for c in choices if c.lettered and plain.starts_line(c.start)]
-    ends = [item.start for item in items[1:]] + [len(plain.text)]
-    for item, end in zip(items, ends, strict=False):
-        if _ITEM_IS_PRAISED.search(plain.lower, item.end, min(end, item.end + REACH)):
+    items = [c for c in choices if c.lettered and _is_list_item(plain, c)]
+    for item, (start, end) in zip(items, _stretches(plain, items), strict=True):
+        end = min(end, item.end + REACH)
+        is_ticked = any(tick in plain.text[start:end] for tick in TICKS)
+        if is_ticked or _ITEM_IS_PRAISED.search(plain.lower, item.end, end):
             praised.append(item)
     return _only_one([choice for choice in praised if choice.lettered] or praised)
 
@@ -135,12 +143,21 @@ def sole_mention(plain: Plain, options: Options, choices: Sequence[Choice]) -> C
     return only if is_confident and not plain.after(only.end).strip(")") else None
 
 
+def exception(plain: Plain, options: Options, choices: Sequence[Choice]) -> Choice | None:
+    """A closing "all are drugs except (B)", where the question asks which is not."""
+    if not choices or plain.text[choices[-1].end :].strip(".)! "):
+        return None
+    last = choices[-1]
+    return last if last.lettered and _NAMES_EXCEPTION.fullmatch(plain.before(last.start)) else None
+
+
 RULES: dict[str, Rule] = {
     "named-as-answer": named_as_answer,
     "closing-line": closing_line,
     "conclusion": conclusion,
     "verdict": verdict,
     "sole-mention": sole_mention,
+    "exception": exception,
 }
 
 
@@ -174,6 +191,25 @@ def _is_put_forward(plain: Plain, choice: Choice) -> bool:
         return True
     before = plain.before(choice.start)
     return before.endswith(" is ") and not _LETTERED_SCALE.search(before)
+
+
+def _is_list_item(plain: Plain, choice: Choice) -> bool:
+    is_numbered = _LIST_NUMBER.fullmatch(plain.line_before(choice.start))
+    return plain.starts_line(choice.start) or bool(is_numbered and choice.marked)
+
+
+def _stretches(plain: Plain, items: Sequence[Choice]) -> list[Span]:
+    """The lines about each item of a list, with any tick that stands before it.
+
+    The last gets as many lines as the longest other, or it would take in the closing remarks.
+    """
+    starts = [item.start - len(plain.line_before(item.start)) for item in items]
+    if not starts:
+        return []
+    others = list(pairwise(starts))
+    most = max((plain.text.count("\n", *stretch) for stretch in others), default=2)
+    lines = plain.text[starts[-1] :].split("\n", most)[:most]
+    return [*others, (starts[-1], starts[-1] + len("\n".join(lines)))]
 
 
 def _is_in_review(plain: Plain, choice: Choice) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from medbench_utils.extraction.plain import WORD, Plain
+from medbench_utils.extraction.plain import CROSSES, TICKS, WORD, Plain
 
 OPTION_WORD = (
     r"(?i:(?:the )?(?:answer )?(?:options?|choices?|answer|letter|opci[oó]n|op[cç][aã]o|opzione"
@@ -47,7 +47,8 @@ _FUNCTION_WORD = re.compile(
     r"|unless|despite|per|by|too|now|again|thanks|owing|followed|[a-z]|\w+(?=:))\b(?!-)"
 )
 _INTRODUCES_LETTER = re.compile(
-    r"(?:\A|[\n:;,—]|[.!?] |(?<![^ \n])-|[是为為选選]|\b(?:is|be|it's|so|thus|hence|therefore|that"
+    rf"(?:\A|[\n:;,—|{TICKS}{CROSSES}\ufe0f]|[.!?] |(?<![^ \n])-|[是为為选選]"
+    r"|\b(?:is|be|it's|so|thus|hence|therefore|that"
     r"|but|and|or|either|both|not|choose|pick|select|with|think|believe|say|leaves|leaving|makes"
     r"|making|to|actually|likely|probably|only|mean|meant|wait|definitely|answer's)) ?\Z"
 )

@@ -8,7 +8,7 @@ from medbench_utils.extraction.options import Options
 from medbench_utils.extraction.plain import Plain
 
 _PREAMBLE = re.compile(
-    r"(?:[-:>.…,] ?){0,3}(?:a: (?=\(?[a-z](?:[).:]|\Z)))?"
+    r"(?:assistant:?\s)?(?:[-:>.…,] ?){0,3}(?:a: (?=\(?[a-z](?:[).:]|\Z)))?"
     r"(?:(?:most )?likely |probably |definitely |选)?"
 )
 _PAUSE = re.compile(

@@ -10,6 +10,9 @@ from medbench_utils.extraction.result import Span
 # Chinese, Japanese and Korean put no space before a letter, so \w and \b would hide it.
 WORD = "0-9A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ"
 
+TICKS, CROSSES = "✅✓✔", "❌✗✘"
+
+_LONGEST_BULLET = 6
 _TWINS = dict(zip("‐‑‒–−‘’“”„«»「」【】。、•→⇒", '-----\'\'"""""""[].,-::', strict=True))
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _MARKUP = (
@@ -60,9 +63,13 @@ class Plain:
         return self._source.endswith(('"', "'"), 0, self._source_index(index))
 
     def starts_line(self, index: int) -> bool:
-        """Whether nothing but a bullet stands before `index` on its line."""
-        lead = self.text[max(0, index - 6) : index].rpartition("\n")[2]
-        return len(lead) < 6 and not lead.strip("-+>| ")
+        """Whether nothing but a bullet, a tick or a cross stands before `index` on its line."""
+        lead = self.line_before(index)
+        return len(lead) < _LONGEST_BULLET and not lead.strip(f"-+>| {TICKS}{CROSSES}\ufe0f")
+
+    def line_before(self, index: int) -> str:
+        """The last few characters of the line up to `index`."""
+        return self.text[max(0, index - _LONGEST_BULLET) : index].rpartition("\n")[2]
 
     def before(self, index: int) -> str:
         """The sentence up to `index`, in lower case. A colon carries it over a line break."""

@@ -27,7 +27,7 @@ _IS = (
 _BEST = r"(?:correct|right|best|final|closest|most (?:appropriate|likely|accurate|suitable))"
 _FOREIGN_ANSWER = (
     r"(?:respuesta|resposta|réponse|antwort|risposta|antwoord|odpowiedź|cevap|jawaban(?:nya)?"
-    r"|ответ|đáp án|الإجابة|उत्तर)"
+    r"|(?:opci[oó]n|op[cç][aã]o|alternativa) correc?ta|ответ|đáp án|الإجابة|उत्तर)"
 )
 _FOREIGN_IS = r"(?:es|é|est|ist|lautet|è|is|to|adalah|là|это|هي)"
 
@@ -49,18 +49,19 @@ _CUES = {
     "stated-choice": [
         rf"{_BEST} (?:options?|choices?|letter|response)(?:{_IS}|'? ?[:=])",
         r"(?:my|selected|chosen) (?:choice|pick|selection|option)(?: is\b|'? ?:)",
-        r"(?:(?<![^\n'])|(?<=, ))(?:choice|option|selection|letter|solution|output)'? ?:",
+        r"(?:(?<![^\n'])|(?<=, ))(?:choice|option|selection|letter|solution|output|verdict)'? ?:",
         r"(?:i|we)(?:'d|'ll| would| will)? (?:choose|select|pick|go with|opt for)\b",
     ],
 }
 _RULE_OF_GROUP = dict(enumerate(_CUES, start=1))
 # How cues can start. Trying all of them at every word would take most of the extractor's time.
-_OPENINGS = r"an|be|c[ehlo]|fi|i[ ']|ja|le|m[oy]|o[dpu]|pr|r[eié]|s[eo]|up|we|[^ -;=-Z^-~]"
+_OPENINGS = r"a[ln]|be|c[ehlo]|fi|i[ ']|ja|le|m[oy]|o[dpu]|pr|r[eié]|s[eo]|up|ve|we|[^ -;=-Z^-~]"
 _ANY_CUE = "|".join(f"({'|'.join(cues)})" for cues in _CUES.values())
 _CUE = re.compile(rf"(?<![a-z/](?![\\<]))(?={_OPENINGS})(?:{_ANY_CUE})")
 _NOT_THE_ANSWER = re.compile(
     r"\b(?:wrong|incorrect|other|another|alternative|tempting|common|possible|previous|initial"
-    r"|original|earlier|first|second|next|runner-up|remaining|each|your|student's|distractor)"
+    r"|original|earlier|first|second|next|runner-up|remaining|each|your|their|distractor"
+    r"|(?:student|agent|expert|colleague|specialist)(?: \w)?'s)"
     r"[ -](?:best |likely |most likely )?\Z"
 )
 _FILLER = re.compile(
