@@ -49,7 +49,7 @@ _PUBLIC = {
     "failures": ["error_mix", "suspect_questions", "type_errors"],
     "shortcuts": ["flipped_cases", "run_shortcuts", "shortcut_effects"],
     "scoring": ["score_run"],
-    "store": ["Run", "find_run", "list_runs"],
+    "store": ["Run", "find_run", "list_runs", "rename_runs"],
     "types": ["Answer", "Benchmark", "Message", "Question", "Record", "Reply", "Usage"],
     "viewer": ["view_cases"],
     "workspace": ["can_quote"],

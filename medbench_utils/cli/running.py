@@ -1,4 +1,4 @@
-"""`medbench run` and `medbench score`."""
+"""`medbench run`, `medbench score` and `medbench rename`."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -33,6 +33,10 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--benchmark", metavar="NAME", help="only the runs on this benchmark")
     parser.add_argument("--extractor", default="default", help=EXTRACTOR_HELP)
     add_json_flag(parser)
+
+    parser = add_command(commands, "rename", rename)
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="names, folders, models or patterns")
+    parser.add_argument("label", metavar="LABEL", help="the new name")
 
 
 def add_run_flags(parser: ArgumentParser) -> None:
@@ -109,6 +113,14 @@ def score(arguments: Namespace) -> None:
         print(f"No runs{on} in {workspace.runs_dir()}. See `medbench run`.", file=sys.stderr)
     for each in runs:
         print_score(score_run(each, arguments.extractor), arguments.json)
+
+
+def rename(arguments: Namespace) -> None:
+    """Change a model's name in tables and figures."""
+    from medbench_utils.store import rename_runs
+
+    for each in rename_runs(arguments.runs, arguments.label):
+        print(f"{each.name} is now shown as {each.manifest['model']}")
 
 
 def print_score(headline: dict[str, Any], as_json: bool) -> None:

@@ -1,5 +1,6 @@
 """Imports a file or a folder: recognises each file by its content, joins it and stores it."""
 
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -127,7 +128,7 @@ def _import_file(path: Path, choices: Choices, *, in_folder: bool) -> list[Run]:
     several = len({source.model for source, _ in sources}) > 1
     runs = []
     for (source, benchmark), each in zip(sources, joined, strict=True):
-        model = choices.model or source.model or path.stem
+        model = choices.model or source.model or _named_after(path)
         if source.model and choices.model and (several or in_folder):
             model = f"{choices.model} {source.model}"  # one label must not merge two models
         if choices.method:
@@ -182,3 +183,8 @@ def _read_plain(table: Table, choices: Choices) -> list[tuple[Source, Benchmark]
     finder = finder_for(benchmark)
     sources = plain_table.read(table, columns, choices.columns, finder, choices.count_from)
     return [(source, benchmark) for source in sources]
+
+
+def _named_after(path: Path) -> str:
+    """The file's name, less the ending that MedXpertQA's harness gives to all of its files."""
+    return re.sub(r"(?<=.)_(?:text|mm)_output$", "", path.stem)

@@ -88,12 +88,12 @@ def current_manifest(path: Path, plan: Plan) -> dict[str, Any]:
     if not (path / MANIFEST).exists():
         return dict(plan.manifest)
     manifest, price = dict(open_run(path).manifest), plan.manifest["price"]
-    if plan.options.label:
+    if plan.options.label and plan.options.label != manifest.get("first_label"):
         if manifest["model"] not in (plan.model.name, plan.options.label):
             raise InputError(
                 f"These replies are saved already, as {manifest['model']!r}. If "
                 f"{plan.options.label!r} is another model at the same address, add "
-                f'--model-option server=NAME. To rename the run, edit "model" in {path / MANIFEST}.'
+                f"--model-option server=NAME. To rename the run: medbench rename {path.name} LABEL"
             )
         manifest["model"] = plan.options.label
     if price and (price["source"] in ("given", PRICE_FILE) or not manifest.get("price")):

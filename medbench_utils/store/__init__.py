@@ -1,6 +1,7 @@
 """Runs on disk. docs/runs.md describes the format."""
 
 from medbench_utils.store.finding import RunLike, find_run, find_runs, list_runs
+from medbench_utils.store.renaming import rename_runs
 from medbench_utils.store.run import Run, new_manifest, open_run
 from medbench_utils.store.saving import save_run
 
@@ -12,5 +13,6 @@ __all__ = [
     "list_runs",
     "new_manifest",
     "open_run",
+    "rename_runs",
     "save_run",
 ]
