@@ -21,6 +21,7 @@ from medbench_utils.workspace import can_quote
 PLOTLY = "application/vnd.plotly.v1+json"
 EXHIBIT = "medbench"  # the key of an output's metadata that the report reads
 NO_MATH = "tex2jax_ignore mathjax_ignore"  # or a pair of dollar signs turns into a formula
+MOST_ROWS_UNSCROLLED = 40  # the papers' main tables fit
 MARKUP = re.compile(r"<(?!br>|/?extra>)")
 
 
@@ -32,19 +33,22 @@ def show_table(
     groups: str | None = None,
     marks: pd.DataFrame | None = None,
     decimals: int = 2,
+    if_empty: str = "",
 ) -> None:
     """In a report this is also tables/NAME.csv, .md and .tex. A named index becomes a column.
 
     `groups` is a column to show as row headings. `marks` holds "best" or "second" per cell.
+    `if_empty` is shown in place of a table without rows.
     """
     if frame.empty:
-        note(f"Nothing to list for: {caption or name}")
+        note(if_empty or f"No data for this table: {caption or name}")
         return
     if any(frame.index.names):
         frame, marks = frame.reset_index(), None if marks is None else marks.reset_index(drop=True)
     table = Table(frame, _checked(name), caption, groups, marks, decimals)
     files = {"csv": table.csv(), "md": table.markdown(), "tex": table.latex()}
-    body = f'<div class="{NO_MATH}" style="overflow-x:auto">{table.html()}</div>{_caption(caption)}'
+    style = "overflow:auto" + ";max-height:32em" * (len(frame) > MOST_ROWS_UNSCROLLED)
+    body = f'<div class="{NO_MATH}" style="{style}">{table.html()}</div>{_caption(caption)}'
     _display({"text/html": body, "text/plain": f"<table {name}>"}, name=name, files=files)
 
 
@@ -61,7 +65,7 @@ def show_figure(figure: go.Figure | None, name: str, caption: str = "") -> None:
     plot["config"] = {"displaylogo": False}
     _display({PLOTLY: plot, "text/plain": f"<figure {name}>"}, name=_checked(name), caption=caption)
     if caption:
-        _display({"text/html": _caption(caption), "text/plain": caption})
+        _display({"text/html": _caption(caption), "text/plain": caption}, caption_of=name)
 
 
 def show_gallery(questions: Benchmark, most: int = 12) -> None:

@@ -49,6 +49,13 @@ def test_the_demo_builds_a_whole_offline_report(cli, tmp_path, chromium):
         page.on("pageerror", errors.append)
         page.goto((out / "index.html").as_uri(), timeout=120_000)
         drawn = page.locator(".js-plotly-plot").count()
+        linked = page.eval_on_selector_all(
+            ".files a", "all => all.map(a => a.getAttribute('href'))"
+        )
+    saved = [p.relative_to(out).as_posix() for p in [*out.glob("figures/*"), *out.glob("tables/*")]]
+    assert sorted(each for each in linked if each in saved) == sorted(
+        each for each in saved if not each.endswith(".js")
+    )
     assert drawn == len(list(out.glob("figures/*.html"))) > 10
     assert ([url for url in requests if url.startswith("http")], errors) == ([], [])
     assert (out / "index.html").read_text("utf-8").count("* plotly.js v") == 1

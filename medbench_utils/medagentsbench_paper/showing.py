@@ -16,7 +16,8 @@ RUN = "`medbench run medagentsbench/medqa-hard --model SPEC --method zero-shot -
 def show(exhibit: pd.DataFrame | go.Figure | None, name: str, caption: str) -> None:
     """`mb.show_table` or `mb.show_figure`, under the name `medagentsbench-NAME`."""
     if exhibit is None or (isinstance(exhibit, pd.DataFrame) and exhibit.empty):
-        note(f"Not shown: {caption.partition('. ')[0].rstrip('.')}. For its data, run {FETCH}.")
+        title = caption.partition(". ")[0].rstrip(".")
+        note(f"Not shown without the authors' outputs (see the top of this chapter): {title}.")
     elif isinstance(exhibit, pd.DataFrame):
         groups = SOURCE if SOURCE in exhibit else None
         show_table(

@@ -116,7 +116,9 @@ def plot_html(plot: Mapping[str, Any]) -> str:
 
 def _file_links(output: Mapping[str, Any], folder: Path) -> str:
     exhibit = output.get("metadata", {}).get(EXHIBIT, {})
-    kind, name = "tables" if "files" in exhibit else "figures", exhibit.get("name")
+    kind = "tables" if "files" in exhibit else "figures"
+    # A figure's caption is an output of its own, and the links go below that.
+    name = None if exhibit.get("caption") else exhibit.get("name") or exhibit.get("caption_of")
     files = sorted(p for p in (folder / kind).glob(f"{name}.*") if p.stem == name) if name else []
     links = " ".join(f'<a href="{kind}/{p.name}">{p.suffix[1:].upper()}</a>' for p in files)
     return f'<p class="files">{links}</p>' if links else ""
