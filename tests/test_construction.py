@@ -154,6 +154,12 @@ def test_guards_on_the_stem(old, new, found):
     assert "; ".join(faults(before, replace(before, stem=STEM.replace(old, new)))) == found
 
 
+def test_a_rewrite_that_drops_the_question_is_caught():
+    before = mb.Question("q", f"{STEM} What is the cause?", FOUR, "A")
+    assert faults(before, replace(before, stem=STEM)) == ["the stem no longer asks a question"]
+    assert faults(before, replace(before, stem=f"What explains this? {STEM}")) == []
+
+
 def test_guards_on_the_options():
     (before,) = bank(1)
     assert faults(before, shuffle_options(before)) == []

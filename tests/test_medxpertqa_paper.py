@@ -44,7 +44,18 @@ def made_up(name):
     return mb.make_benchmark(name, questions, CATALOGUE[name].family)
 
 
-def store(name, model="mine", *, limit=None, right=None, failed=0, repeats=1, seed=0, **manifest):
+def store(
+    name,
+    model="mine",
+    *,
+    limit=None,
+    right=None,
+    wrong="B",
+    failed=0,
+    repeats=1,
+    seed=0,
+    **manifest,
+):
     """A run whose first `right` answers are right, and whose last `failed` requests failed."""
     benchmark = made_up(name)
     asked = benchmark[:limit]
@@ -52,7 +63,7 @@ def store(name, model="mine", *, limit=None, right=None, failed=0, repeats=1, se
     records = [
         mb.Record(question.id, repeat, error="down")
         if index >= len(asked) - failed
-        else mb.Record(question.id, repeat, answer=mb.Answer("A" if index < right else "B"))
+        else mb.Record(question.id, repeat, answer=mb.Answer("A" if index < right else wrong))
         for index, question in enumerate(asked)
         for repeat in range(repeats)
     ]
@@ -192,6 +203,12 @@ def test_an_unlike_run_is_flagged_and_never_ranked(name, options, flags):
 def test_the_whole_sample_under_a_protocol_of_the_paper_is_ranked_as_o1_is():
     store(f"{TEXT}-sampled", protocol="cot-two-turn (variant=o1)")
     assert list(table(5))[1].loc["mine *", ("Text", "Avg")] == "best"
+
+
+@pytest.mark.parametrize(("right", "flags"), [(220, "*"), (219, "*#")])
+def test_many_replies_without_an_answer_are_flagged_and_still_ranked(right, flags):
+    store(f"{TEXT}-sampled", right=right, wrong="Let me think.")
+    assert list(table(5))[1].loc[f"mine {flags}", ("Text", "Avg")] == "best"
 
 
 def test_a_sample_pooled_with_a_whole_set_is_not_ranked():

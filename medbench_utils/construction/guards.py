@@ -48,6 +48,8 @@ def faults(before: Question, after: Question) -> list[str]:
                     each.partition(" ")[2] for each in facts["a unit"].elements()
                 )
         found += [f"{k} changed: {_change(old[k], new[k])}" for k in old if old[k] != new[k]]
+        if "?" in before.stem and "?" not in after.stem:
+            found.append("the stem no longer asks a question")
         if _gives_away(after) and not _gives_away(before):
             found.append("the stem now holds the key's text")
     if _key_text(before) != _key_text(after):

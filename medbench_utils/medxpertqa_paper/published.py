@@ -15,11 +15,13 @@ HUMAN = "Expert (Pre-Licensed)"
 REASONING_MODELS = ["o1", "QVQ-72B-Preview", "o3-mini", "DeepSeek-R1", "QwQ-32B-Preview"]
 
 SAMPLE, PARTIAL, PROTOCOL, INCOMPLETE, QUOTED, MISPRINT = "*", "†", "‡", "§", "¶", "!"
+UNANSWERED = "#"
 FLAGS = {
     SAMPLE: "The authors' 10% sample.",
     PARTIAL: "Only some of the questions: not comparable.",
     PROTOCOL: "Not the paper's protocol: not comparable.",
     INCOMPLETE: "Incomplete, with unfinished attempts counted as wrong: not comparable.",
+    UNANSWERED: "Over a tenth of the replies were cut off, refused or unread, and count as wrong.",
     QUOTED: "Quoted by the paper from other work, without n.",
     MISPRINT: "Holds a printed value that is not k/n for any whole k.",
 }

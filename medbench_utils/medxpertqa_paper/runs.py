@@ -11,6 +11,7 @@ from medbench_utils.benchmarks.catalogue import CATALOGUE
 from medbench_utils.files import digest
 from medbench_utils.medxpertqa_paper import published as paper
 from medbench_utils.results import load_results, short_model
+from medbench_utils.scoring import UNFINISHED
 from medbench_utils.store import RunLike, find_runs
 from medbench_utils.store.finding import COMBINED
 
@@ -41,11 +42,14 @@ def load_runs(
     found = {run.name: run for run in find_runs(runs) if _fits(run.manifest)}
     results = load_results(found.values(), extractor=extractor, combine=True)
     sizes, asked = paper.full_sizes(), results.groupby("run")["question_id"].nunique()
+    unanswered = ~results["status"].isin(["answered", *UNFINISHED])
+    many_unanswered = unanswered.groupby(results["run"]).mean() > 0.1
     heads = results.drop_duplicates("run").to_dict("records")
     for head in heads:
         head["column"], head["questions"] = COLUMNS[head["benchmark"]], asked[head["run"]]
         head["setup"] = _setup(found[head["run"].split(COMBINED)[0]].manifest)
         head["flags"] = _flags(head, sizes[head["column"]])
+        head["flags"] += paper.UNANSWERED * int(many_unanswered[head["run"]])
     places = pd.DataFrame(list(_placed(heads)), columns=["run", *ADDED]).set_index("run")
     results = results.drop(columns=ADDED, errors="ignore")
     tags = {name: None for name in ("question_type", "body_system") if name not in results}

@@ -29,7 +29,7 @@ def all_cells(results: pd.DataFrame) -> pd.DataFrame:
             table = "Table 4" if MM in parts else "Table 5"
             is_main = benchmark in (TEXT, MM, BOTH)
             head = _head(part, benchmark) | {"table": table if is_main else "Table 8"}
-            head["comparable"] = head["flags"] in ("", paper.SAMPLE)
+            head["comparable"] = set(head["flags"]) <= {paper.SAMPLE, paper.UNANSWERED}
             slices = {name: part[part["question_type"] == name] for name in TYPES if is_main}
             for name, some in (slices | {ALL: part}).items():
                 cells += [head | {"slice": name} | _score(some)] if len(some) else []
