@@ -742,6 +742,12 @@ def test_replies_of_each_kind(reply, letter):
     assert extract_answer(reply, DRUGS).letter == letter
 
 
+@pytest.mark.parametrize("space", [" ", "  ", "\n", "\r\n", "\t", "\xa0", "\u3000", "\ufeff"])
+def test_space_around_a_reply_changes_nothing(space):
+    for reply, letter in (case for kind in KINDS for case in cases(kind)):
+        assert extract_answer(space + reply + space, DRUGS).letter == letter, reply
+
+
 @pytest.mark.parametrize("reply", SEVERAL)
 def test_several_answers_earn_nothing(reply):
     found = extract_answer(reply, DRUGS)

@@ -21,8 +21,11 @@ _MARKUP = (
     r"|displaystyle|left|right|q?quad|[lL]arge)(?![a-z])|\\n(?![a-z])|\\[][(),;:! \\\"]|\\(?=[%*])"
     r"|</?(?:b|i|u|p|em|strong|mark|code|span|div|li|ul|br ?/?)>|&nbsp;"
 )
-# The first look-ahead is for speed; the second leaves single spaces alone.
-_NOISE = re.compile(rf"(?=[\s*_`$#\"{{}}\u200b\ufeff\\<&~])(?! [\w(])(?:\s|{_MARKUP})++")
+# The first look-ahead is for speed. The second leaves a single space or line break alone, but not
+# at the start, where a model that continues "the answer is" puts one.
+_NOISE = re.compile(
+    rf"(?=[\s*_`$#\"{{}}\u200b\ufeff\\<&~])(?!(?!\A)[ \n][\w(])(?:\s|{_MARKUP})++"
+)
 _LINE_BREAK = re.compile(r"[\n\r]|\\n|<br|</?(?:p|div|li)>")
 _GAP = re.compile(r"\s|\\q?quad|\\[,;:]|&nbsp;")
 _SENTENCE_END = re.compile(r"[.!?] (?!in this \w+ is:|is:|would be:|- is:)|(?<!:)\n")
