@@ -508,6 +508,12 @@ THINKING = {
         "Answer: F<think>or the answer is B</think>",
         "[THINK]The answer is B[/THINK]F",
         "<think></think>F",
+        "<|channel|>analysis<|message|>The answer is B<|end|>"
+        "<|start|>assistant<|channel|>final<|message|>F<|return|>",
+        "<|channel|>analysis<|message|>The answer is B<|end|>F",
+        "<|channel|>analysis<|message|>The answer is B<|end|><|channel|>final<|message|>F",
+        "F<|end|>",
+        "analysisThe answer is B, I guess.assistantfinalF",
         "<think>a</think>The answer is B</think>F",
     ],
     None: ["<think>The answer is B.</think>", "<think>The answer is B.</think>It is hard to say."],
@@ -742,10 +748,22 @@ def test_replies_of_each_kind(reply, letter):
     assert extract_answer(reply, DRUGS).letter == letter
 
 
-@pytest.mark.parametrize("space", [" ", "  ", "\n", "\r\n", "\t", "\xa0", "\u3000", "\ufeff"])
-def test_space_around_a_reply_changes_nothing(space):
-    for reply, letter in (case for kind in KINDS for case in cases(kind)):
-        assert extract_answer(space + reply + space, DRUGS).letter == letter, reply
+SPACES = [" ", "  ", "\n", "\r\n", "\t", "\xa0", "\u3000", "\ufeff"]
+WRAPPINGS = [(space, space) for space in SPACES] + [
+    ("**", "**"),
+    ("```text\n", "\n```"),
+    ("---\n", "\n\n---"),
+    ("<s> ", "</s>"),
+    ("", "<|im_end|>"),
+    ("", " <|eot_id|>"),
+    ("", "\n<end_of_turn>"),
+]
+
+
+@pytest.mark.parametrize(("before", "after"), WRAPPINGS)
+def test_what_wraps_a_reply_changes_nothing(before, after):
+    for reply, letter in (case for kind in KINDS if kind is not THINKING for case in cases(kind)):
+        assert extract_answer(before + reply + after, DRUGS).letter == letter, reply
 
 
 @pytest.mark.parametrize("reply", SEVERAL)

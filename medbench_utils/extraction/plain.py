@@ -15,18 +15,19 @@ TICKS, CROSSES = "✅✓✔", "❌✗✘"
 _LONGEST_BULLET = 6
 _TWINS = dict(zip("‐‑‒–−‘’“”„«»「」【】。、•→⇒", '-----\'\'"""""""[].,-::', strict=True))
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+# Some servers leave these tokens in the text.
+_END_TOKEN = r"<\|(?:im_end|eot_id|end|endoftext|end_of_text|return)\|>|<end_of_turn>|</s>|<eos>"
 _MARKUP = (
-    r"[*_`$#\"{}\u200b\ufeff]|~~[^~\n]{1,80}~~"
+    rf"{_END_TOKEN}|\A<s>|```(?:text|plaintext|markdown)\b|(?<![^\n])---+(?![^\r\n])"
+    r"|[*_`$#\"{}\u200b\ufeff]|~~[^~\n]{1,80}~~"
     r"|\\(?:text(?:bf|it|rm|sf|tt)?|math(?:bf|rm|it|sf|tt)|boldsymbol|bm|emph|underline|mbox"
     r"|displaystyle|left|right|q?quad|[lL]arge)(?![a-z])|\\n(?![a-z])|\\[][(),;:! \\\"]|\\(?=[%*])"
     r"|</?(?:b|i|u|p|em|strong|mark|code|span|div|li|ul|br ?/?)>|&nbsp;"
 )
 # The first look-ahead is for speed. The second leaves a single space or line break alone, but not
 # at the start, where a model that continues "the answer is" puts one.
-_NOISE = re.compile(
-    rf"(?=[\s*_`$#\"{{}}\u200b\ufeff\\<&~])(?!(?!\A)[ \n][\w(])(?:\s|{_MARKUP})++"
-)
-_LINE_BREAK = re.compile(r"[\n\r]|\\n|<br|</?(?:p|div|li)>")
+_NOISE = re.compile(rf"(?=[\s*_`$#\"{{}}\u200b\ufeff\\<&~-])(?!(?!\A)[ \n][\w(])(?:\s|{_MARKUP})++")
+_LINE_BREAK = re.compile(rf"[\n\r]|\\n|<br|</?(?:p|div|li)>|{_END_TOKEN}")
 _GAP = re.compile(r"\s|\\q?quad|\\[,;:]|&nbsp;")
 _SENTENCE_END = re.compile(r"[.!?] (?!in this \w+ is:|is:|would be:|- is:)|(?<!:)\n")
 _EMPHASIS_OPENS, _EMPHASIS_CLOSES = ("*", "`", "$", '"', "{", ">"), ("*", "`", "$", '"', "}", "<")

@@ -6,13 +6,18 @@ from typing import NamedTuple
 from medbench_utils.extraction.result import Span
 
 _NAMES = "think|thinking|thought|seed:think"
-# Besides the XML spellings: Magistral's [THINK], Kimi's triangles and MedGemma's unused tokens.
+# Besides the XML spellings: Magistral's [THINK], Kimi's triangles, MedGemma's unused tokens and
+# gpt-oss's channels, of which decoding without special tokens leaves "assistantfinal".
 _TAG = re.compile(
-    r"(?=[<\[◁])(?:"  # the look-ahead is for speed
-    rf"(?P<open><(?:{_NAMES})>|\[THINK\]|◁think▷|<unused94>(?:thought)?)"
+    r"(?=[<\[◁a])(?:"  # the look-ahead is for speed
+    rf"(?P<open><(?:{_NAMES})>|\[THINK\]|◁think▷|<unused94>(?:thought)?"
+    r"|(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>)"
+    r"|(?:<\|end\|>\s*)?(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>"
+    r"|assistantfinal|(?P<end><\|end\|>)"
     rf"|</(?:{_NAMES})>|\[/THINK\]|◁/think▷|<unused95>)",
     re.IGNORECASE,
 )
+_MARKS = ("<", "[", "◁", "assistantfinal")
 _NOTHING_MORE = re.compile(r"\s*\Z")
 
 
@@ -26,7 +31,9 @@ def locate_thinking(reply: str) -> Parts:
     thinking: list[Span] = []
     visible: list[Span] = []
     inside, start = False, 0
-    for tag in _TAG.finditer(reply) if any(mark in reply for mark in "<[◁") else ():
+    for tag in _TAG.finditer(reply) if any(mark in reply for mark in _MARKS) else ():
+        if tag["end"] and not inside:
+            continue  # other models end their whole turn with it
         piece = (start, tag.start())
         if tag["open"]:
             (thinking if inside else visible).append(piece)
