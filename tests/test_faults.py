@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from itertools import count
 
 import pytest
 from servers import DROP, asked, chat_server, completion, error, oracle
@@ -175,25 +176,26 @@ def test_ctrl_c_stops_cleanly(serve):
 def test_a_kernel_interrupt_stops_the_calls_and_the_same_cell_resumes(serve):
     from jupyter_client.manager import start_new_kernel
 
-    server = serve(lambda body: time.sleep(0.2) or KNOWS(body))
+    # The server holds the later calls, so the run cannot finish before the interrupt comes.
+    arrivals, interrupted = count(), threading.Event()
+    server = serve(lambda body: (next(arrivals) < 10 or interrupted.wait(60)) and KNOWS(body))
     cell = "import medbench_utils as mb\n"
     cell += f"mb.evaluate('demo-text', 'openai:m', base_url='{server.url}')"
     manager, client = start_new_kernel()
     try:
         client.execute(cell)
-        wait_for(lambda: len(server.requests) >= 10)
+        wait_for(lambda: len(server.requests) == 18)  # ten answered, and one held per worker
         manager.interrupt_kernel()
         assert client.get_shell_msg(timeout=60)["content"]["ename"] == "KeyboardInterrupt"
-        time.sleep(0.3)
-        saved, before = saved_calls(), len(server.requests)
+        interrupted.set()
         time.sleep(0.5)
-        assert len(server.requests) == before < 48
+        assert (saved_calls(), len(server.requests)) == (10, 18)
         client.execute(cell)
         assert client.get_shell_msg(timeout=60)["content"]["status"] == "ok"
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)
-    assert (mb.load_results().correct.sum(), len(server.requests) - before) == (24, 48 - saved)
+    assert (mb.load_results().correct.sum(), len(server.requests)) == (24, 18 + 38)
 
 
 def test_two_processes_on_one_run_pay_once(serve):
