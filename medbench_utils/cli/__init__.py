@@ -1,6 +1,8 @@
 """The `medbench` command. Each command imports what it needs when it runs, to keep --help quick."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -37,7 +39,15 @@ COMMAND_GROUPS = (
 )
 
 
+def _collect_less() -> None:
+    """By default a tenth of a run's CPU goes on searching live records for garbage."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # the process is ours
+        _collect_less()
     parser = argparse.ArgumentParser(
         prog="medbench",
         description="Evaluate models on medical benchmarks. Start with `medbench demo`.",

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import webbrowser
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -70,4 +69,6 @@ def _build(arguments: Namespace, **options: Any) -> None:
     # Without a screen, `webbrowser` would take over the terminal with a text browser.
     has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
     if sys.stdout.isatty() and has_screen and not arguments.no_open:
+        import webbrowser
+
         webbrowser.open(page.as_uri())

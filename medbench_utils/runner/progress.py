@@ -1,9 +1,13 @@
 """The progress bar: text on stderr in a terminal, a widget in a notebook."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from medbench_utils.scoring import score_record
+from medbench_utils.types import Question, Record
 
 
 @dataclass
@@ -16,13 +20,22 @@ class Tally:
     calls: int = 0  # in this sitting
     tokens: int = 0
     dollars: float = 0
+    scored: int = 0
+    unscored: deque[tuple[Question, Record]] = field(default_factory=deque)
+
+    def score(self) -> None:
+        """Replies are read in batches, which takes far less CPU than one between two requests."""
+        for _ in range(len(self.unscored)):
+            question, record = self.unscored.popleft()
+            self.correct += score_record(question, record).prediction == question.key
+            self.scored += 1
 
     def __str__(self) -> str:
         # A search is one long question, and its tokens are added up only when it ends.
         used = f"{self.tokens:,} tokens" if self.done else f"{self.calls:,} calls"
         parts = [used, *([f"${self.dollars:,.2f}"] if self.dollars else [])]
-        if self.graded and self.done:
-            parts.insert(0, f"accuracy {self.correct / self.done:.1%}")
+        if self.scored:
+            parts.insert(0, f"accuracy {self.correct / self.scored:.1%}")
         return ", ".join([*parts, f"{self.failed} failed"] if self.failed else parts)
 
 
@@ -30,7 +43,7 @@ class Tally:
 def progress_bar(tally: Tally, title: str, show: bool) -> Iterator[Callable[[], None]]:
     """Yields the function that redraws the bar."""
     if not show:
-        yield lambda: None
+        yield tally.unscored.clear
         return
     from tqdm.auto import tqdm
 
@@ -46,6 +59,7 @@ def progress_bar(tally: Tally, title: str, show: bool) -> Iterator[Callable[[], 
     ) as bar:
 
         def redraw() -> None:
+            tally.score()
             bar.set_postfix_str(str(tally), refresh=False)
             bar.update(tally.done - bar.n)
 

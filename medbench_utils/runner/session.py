@@ -16,7 +16,7 @@ from medbench_utils.runner.budget import Budget, BudgetSpent, spent_preparing
 from medbench_utils.runner.planning import Plan
 from medbench_utils.runner.progress import Tally
 from medbench_utils.runner.throttle import Throttle
-from medbench_utils.scoring import GRADED, score_record, totals
+from medbench_utils.scoring import GRADED, totals
 from medbench_utils.store import Run
 from medbench_utils.store.journal import call_row, outcome_row
 from medbench_utils.store.saving import append_rows
@@ -108,7 +108,7 @@ class Session:
         self.tally.failed += record.answer is None
         self.tally.tokens += int((used["input_tokens"] or 0) + (used["output_tokens"] or 0))
         if self.tally.graded:
-            self.tally.correct += score_record(question, record).prediction == question.key
+            self.tally.unscored.append((question, record))
 
 
 class Asker:
