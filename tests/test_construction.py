@@ -177,7 +177,7 @@ def writer(body):
         return odd.get(number, json.dumps({"stem": f"Case {number}: and now?"}))
     if wanted := re.search(r"Write (\d+) more", prompt):
         new = [f"new {n}" for n in range(int(wanted[1]) + 1)]
-        return json.dumps({"options": {1: ["Alpha", *new], 2: new[:1]}.get(number, new)})
+        return json.dumps({"options": {1: ["Alpha", *new[2:]], 2: new[:1]}.get(number, new)})
     return '{"medical_task": "treatment", "body_system": "Other", "question_type": "Reasoning"}'
 
 
@@ -212,6 +212,23 @@ def test_options_are_added_and_the_key_follows_its_text(serve):
     assert set(FOUR.values()) - set(pool[0].options.values()) == {"gamma"}
     assert pool[4] == questions[4]
     assert list(reasons(pool, "flagged")) == ["q1", "q2", "q4"]
+
+
+@pytest.mark.parametrize(
+    ("written", "added", "flagged"),
+    [
+        ([*FOUR.values(), "one", "two"], {"one", "two"}, False),
+        (["E: one", "F: two"], {"one", "two"}, False),
+        (["(A) one", "(B) one"], {"one"}, True),
+        (["C. difficile", "D. latum"], {"C. difficile", "D. latum"}, False),
+        (["B. Pertussis", "E. Coli"], {"B. Pertussis", "E. Coli"}, False),
+        (["one", STEM], {"one", STEM}, True),
+    ],
+)
+def test_options_as_small_models_write_them(written, added, flagged):
+    pool = build.add_options(bank(1), lambda messages: json.dumps({"options": written}), size=6)
+    assert set(pool[0].options.values()) == {*FOUR.values(), *added}
+    assert bool(reasons(pool, "flagged")) == flagged
 
 
 def test_labels_fill_gaps_and_are_marked(serve):

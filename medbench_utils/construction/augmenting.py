@@ -1,6 +1,7 @@
 """A model rewrites each stem and adds wrong options."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from string import ascii_uppercase
@@ -16,6 +17,7 @@ from medbench_utils.methods import Ask, Method
 from medbench_utils.methods.verdicts import ask_for_json, quoted
 from medbench_utils.models import ModelLike
 from medbench_utils.runner import QuestionsLike
+from medbench_utils.tabular.choices import plain
 from medbench_utils.types import Answer, Message, Question, Record
 
 CASE = (
@@ -33,6 +35,7 @@ ADD = CASE + (
     "every other option in meaning, and like them in style and length.\n"
     'Leave out letters. Reply with only a JSON object of the form {{"options": ["..."]}}.'
 )
+LABEL = re.compile(r"\A\(?([A-Z])(?:[):] |\. (?![a-z]))")
 TEXT_OPTIONS, IMAGE_OPTIONS, FEWEST_DISTRACTORS = 10, 5, 2
 
 
@@ -88,7 +91,7 @@ def add_options(
             notes.append(unfinished(id_, record))
             continue
         if record and record.answer:
-            added = (json.loads(record.answer.text) or [])[: wanted[id_]]
+            added = _new_first(json.loads(record.answer.text) or [], question)[: wanted[id_]]
         new = question
         if id_ in kept:
             new = _with_options(question, kept[id_] if added else [*question.options], added)
@@ -117,6 +120,16 @@ def _common(question: Question, shares: Mapping[str, float], rare_below: float) 
     wrong = {k: shares.get(text, 1) for k, text in question.options.items() if k != question.key}
     likeliest = sorted(wrong, key=lambda letter: -wrong[letter])[:FEWEST_DISTRACTORS]
     return [k for k in question.options if k in likeliest or wrong.get(k, 1) >= rare_below]
+
+
+def _new_first(texts: list[str], question: Question) -> list[str]:
+    """Models echo the given options before their own, and letter them although told not to."""
+    labels = [LABEL.match(text) for text in texts]
+    letters = "".join(label[1] if label else "-" for label in labels)
+    if len(letters) > 1 and letters in ascii_uppercase:  # one alone may be "E. coli"
+        texts = [LABEL.sub("", text) for text in texts]
+    given = {*map(plain, question.options.values())}
+    return sorted(texts, key=lambda text: plain(text) in given)
 
 
 def _with_options(question: Question, kept: list[str], added: Sequence[str]) -> Question:

@@ -57,6 +57,8 @@ def faults(before: Question, after: Question) -> list[str]:
     # Genotypes can differ in case alone, so the source's own such options are no fault.
     if _repeats(after, str.strip) or _repeats(after, plain) > _repeats(before, plain):
         found.append("options repeat")
+    if _longest_option(after) > max(3 * _longest_option(before), 60):
+        found.append("a new option is over three times as long as any old one")
     return found
 
 
@@ -111,6 +113,10 @@ def _change(old: Counter[str], new: Counter[str]) -> str:
 
 def _repeats(question: Question, form: Callable[[str], str]) -> int:
     return len(question.options) - len({*map(form, question.options.values())})
+
+
+def _longest_option(question: Question) -> int:
+    return max(map(len, question.options.values()))
 
 
 def _key_text(question: Question) -> str:
