@@ -33,6 +33,15 @@ def test_a_renamed_import_is_not_imported_again(tmp_path):
     assert [each.manifest["model"] for each in mb.list_runs()] == ["Theirs"]
 
 
+def test_files_under_the_harness_own_names_are_not_taken_for_one_model(tmp_path):
+    names = ["medxpertqa_mm_output", "medxpertqa_text_output"]
+    for name, letter in zip(names, "AB", strict=True):
+        rows = "".join(f"{q.id},{letter}\n" for q in TEN)
+        (tmp_path / f"{name}.csv").write_text(f"id,prediction\n{rows}")
+        mb.import_results(tmp_path / f"{name}.csv", benchmark="demo")
+    assert sorted(run.manifest["model"] for run in mb.list_runs()) == names
+
+
 def test_shortcuts_stay_paired_with_a_renamed_run():
     mb.run_shortcuts(TEN, "baseline:longest", "zero-shot", ablations=["options-shuffled"])
     before = mb.shortcut_effects()

@@ -187,4 +187,6 @@ def _read_plain(table: Table, choices: Choices) -> list[tuple[Source, Benchmark]
 
 def _named_after(path: Path) -> str:
     """The file's name, less the ending that MedXpertQA's harness gives to all of its files."""
+    if path.stem.lower().startswith("medxpertqa"):
+        return path.stem  # it names no model, so its Text and MM files may be two models'
     return re.sub(r"(?<=.)_(?:text|mm)_output$", "", path.stem)
