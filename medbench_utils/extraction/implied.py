@@ -94,7 +94,7 @@ def named_as_answer(plain: Plain, options: Options, choices: Sequence[Choice]) -
 
 def closing_line(plain: Plain, options: Options, choices: Sequence[Choice]) -> Choice | None:
     """An option alone on the last line or in the last sentence, unless it ends a list."""
-    if not choices or plain.text[choices[-1].end :].strip(".)! "):
+    if not _ends_with_a_choice(plain, choices):
         return None
     *others, last = choices
     items = [
@@ -145,7 +145,7 @@ def sole_mention(plain: Plain, options: Options, choices: Sequence[Choice]) -> C
 
 def exception(plain: Plain, options: Options, choices: Sequence[Choice]) -> Choice | None:
     """A closing "all are drugs except (B)", where the question asks which is not."""
-    if not choices or plain.text[choices[-1].end :].strip(".)! "):
+    if not _ends_with_a_choice(plain, choices):
         return None
     last = choices[-1]
     return last if last.lettered and _NAMES_EXCEPTION.fullmatch(plain.before(last.start)) else None
@@ -164,6 +164,10 @@ RULES: dict[str, Rule] = {
 def sums_up(plain: Plain, choice: Choice) -> bool:
     """Whether the choice stands in a sentence such as "Therefore, the best drug is (B)"."""
     return bool(_SUMS_UP.match(plain.before(choice.start)))
+
+
+def _ends_with_a_choice(plain: Plain, choices: Sequence[Choice]) -> bool:
+    return bool(choices) and not plain.text[choices[-1].end :].strip(".)! ")
 
 
 def _is_concluded(plain: Plain, choice: Choice) -> bool:
